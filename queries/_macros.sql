@@ -1,0 +1,29 @@
+-- about: Functions that the views and rules share.
+
+CREATE TEMP MACRO to_mb(bytes) AS bytes / 1e6;
+
+-- An aggregate: the length of the union of intervals. With starts and ends sorted apart,
+-- each pair adds only what lies past the end before it.
+CREATE TEMP MACRO covered_ns(start_ns, end_ns) AS list_sum(list_transform(
+    list_zip(list_sort(list(start_ns)), list_sort(list(end_ns)), list_prepend(NULL, list_sort(list(end_ns))), true),
+    lambda span: span[2] - greatest(span[1], span[3])
+));
+
+-- An op's name as its own function has it, without the prefix that inlining adds.
+CREATE TEMP MACRO graph_node(op_name) AS regexp_replace(
+    op_name, '^.*(/(body|cond|then|else|branch\d+|func)/_\d+/|PartitionedCall(_\d+)?/)', ''
+);
+
+CREATE TEMP MACRO is_input_op(op_type) AS regexp_matches(op_type, 'Dataset|Iterator|Optional|Queue|^RemoteCall$');
+
+-- Ops that move, describe, log or wait for tensors, or run other ops, and compute nothing themselves.
+CREATE TEMP MACRO is_bookkeeping_op(op_type) AS regexp_full_match(op_type,
+    '_(Host|Device)?(Send|Recv|Arg|Retval)|_EagerConst|_SOURCE|_?Xla.*|_ScopedAllocator.*|NoOp|(Host)?Const|Placeholder.*'
+    || '|(Stateful)?PartitionedCall|(Stateless)?(While|If|Case)|(Ref)?(Enter|Exit|Switch|Merge|NextIteration)|_SwitchN'
+    || '|LoopCond|while|call|conditional|Identity.*|(Stop|Prevent)Gradient|Shape|ShapeN|VariableShape|Size|Rank|Reshape'
+    || '|ExpandDims|Squeeze|EnsureShape|Broadcast(Gradient)?Args|ConcatOffset|VarHandleOp|VarIsInitializedOp|Variable(V2)?'
+    || '|DestroyResourceOp|.*Summary.*|Assert|Print(V2)?|StringFormat|Timestamp|(Save|Restore|MergeV2Checkpoints).*'
+    || '|Collective.*|_?Nccl.*|Horovod.*|Mutex.*|ConsumeMutexLock'
+);
+
+CREATE TEMP MACRO predicted_severity() AS if(getvariable('target') = 'gpu', 'warning', 'note');

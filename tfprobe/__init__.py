@@ -1,0 +1,1 @@
+"""A TensorFlow profiler that says what is wrong, on which line, and what to change."""

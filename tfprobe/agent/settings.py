@@ -1,0 +1,121 @@
+"""Versions, build flags, devices and thread settings, with the line that made each setting."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import sys
+from types import ModuleType
+from typing import Any
+
+from .hooks import tf_module, watch
+from .spool import Spool
+from .user_code import NOWHERE, Site, main_file, user_site
+
+# Runs get shared, so only these variables are ever stored.
+ALLOWED_VARIABLES = frozenset(
+    {
+        "CUDA_VISIBLE_DEVICES", "GOMP_CPU_AFFINITY", "KERAS_BACKEND", "KMP_AFFINITY", "KMP_BLOCKTIME",
+        "MALLOC_ARENA_MAX", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "OMP_PLACES", "OMP_PROC_BIND", "OMP_WAIT_POLICY",
+        "OPENBLAS_NUM_THREADS", "TF_DETERMINISTIC_OPS", "TF_ENABLE_ONEDNN_OPTS", "TF_FORCE_GPU_ALLOW_GROWTH",
+        "TF_GPU_ALLOCATOR", "TF_GPU_THREAD_MODE", "TF_NUM_INTEROP_THREADS", "TF_NUM_INTRAOP_THREADS",
+        "TF_USE_LEGACY_KERAS", "TF_XLA_FLAGS",
+    }
+)  # fmt: skip
+_POOLS = ("intra_op_parallelism_threads", "inter_op_parallelism_threads")
+_LIBRARY = re.compile(r"/(lib(?:cuda|cudart|cublas|cufft|cusolver|cusparse|cudnn|cupti|iomp5|gomp|omp))(\.so[.\d]*)")
+
+
+class Settings:
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
+        self._current: dict[tuple[str, str], tuple[str | None, Site]] = {}
+
+    def record(self, kind: str, name: str, value: object, site: Site = NOWHERE) -> None:
+        setting = (None if value is None else str(value), site)
+        if self._current.get((kind, name)) != setting:
+            self._current[kind, name] = setting
+            file, line = site
+            self._spool.add(
+                "settings", time_ns=self._spool.now(), kind=kind, name=name, value=setting[0], file=file, line=line
+            )
+
+    def record_inherited(self) -> None:
+        """A forked child's settings are its parent's."""
+        inherited, self._current = self._current, {}
+        for (kind, name), (value, site) in inherited.items():
+            self.record(kind, name, value, site)
+
+    def watch_python(self) -> None:
+        self.record("python", "executable", sys.executable)
+        self.record("python", "version", sys.version.split()[0])
+        for name in sorted(ALLOWED_VARIABLES & os.environ.keys()):
+            self.record("variable", name, os.environ[name])
+        for setter in ("putenv", "unsetenv"):
+            watch(self._spool, "variables", os, setter, self._variable_set)
+
+    def _variable_set(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
+        name, *value = map(os.fsdecode, args)
+        if name in ALLOWED_VARIABLES:
+            self.record("variable", name, value[0] if value else None, user_site())
+
+    def record_package(self, module: ModuleType) -> None:
+        self.record("package", module.__name__, module.__version__)
+
+    def watch_tensorflow(self, tf: ModuleType) -> None:
+        self.record("python", "main_file", main_file())
+        for module in (tf, sys.modules["numpy"]):
+            self.record_package(module)
+        for name, value in tf_module("platform.build_info").build_info.items():
+            self.record("build", name, value)
+
+        def receiver(args: tuple[Any, ...], _: dict[str, Any]) -> Any:
+            return args[0]
+
+        context = tf_module("eager.context").Context
+        for pool in _POOLS:
+            watch(self._spool, "thread settings", context, pool, receiver, self._pools_set)
+        session = tf_module("client.session").BaseSession
+        watch(self._spool, "thread settings", session, "__init__", receiver, self._session_made)
+        watch(self._spool, "devices", context, "set_visible_devices", receiver, self._devices_chosen)
+
+    def _pools_set(self, holder: Any) -> None:
+        """Reads the values back, as a setting made too late raises and changes nothing."""
+        for pool in _POOLS:
+            threads = getattr(holder, pool)
+            known = self._current.get(("threads", pool), ("0",))[0]
+            if str(threads) != known:
+                self.record("threads", pool, threads, user_site())
+
+    def _session_made(self, session: Any) -> None:
+        if getattr(session, "_session", None):
+            self._pools_set(session._config)
+            if dict(session._config.device_count).get("GPU") == 0:
+                self.record("device", "gpus_hidden_by", "device_count={'GPU': 0}", user_site())
+            self._record_devices(session.list_devices())
+
+    def _devices_chosen(self, context: Any) -> None:
+        if context.list_physical_devices("GPU") and not context.get_visible_devices("GPU"):
+            self.record("device", "gpus_hidden_by", "set_visible_devices", user_site())
+
+    def record_runtime(self) -> None:
+        """What is known only once the program has initialised TensorFlow."""
+        context = initialised_context()
+        if context:
+            self._record_devices(context.list_logical_devices())
+        with contextlib.suppress(FileNotFoundError), open("/proc/self/maps", errors="replace") as maps:
+            for name, version in _LIBRARY.findall(maps.read()):
+                self.record("library", name, name + version)
+        self.record("build", "onednn", tf_module("util._pywrap_util_port").IsMklEnabled())
+
+    def _record_devices(self, devices: list[Any]) -> None:
+        types = [device.device_type for device in devices]
+        for device_type in {"GPU", *types}:
+            self.record("device", device_type, types.count(device_type))
+
+
+def initialised_context() -> Any:
+    """TensorFlow's eager context, or None. Initialising it here would make the program's thread settings raise."""
+    context = tf_module("eager.context").context_safe()
+    return context if context and context._initialized else None

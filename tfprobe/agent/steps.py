@@ -1,0 +1,165 @@
+"""The step clock: times each outermost call into TensorFlow, keyed by function and call site."""
+
+from __future__ import annotations
+
+import _thread
+import sys
+import weakref
+from collections.abc import Callable
+from types import FrameType, ModuleType
+from typing import Any
+
+from .graphs import GraphReader
+from .hooks import guarded, tf_module, watch
+from .loop import Loop
+from .spool import Spool
+from .user_code import NOWHERE, Site, user_path
+
+MAX_LOOPS = 1000
+# A function that retraces would otherwise have its near-identical graphs read without end.
+MAX_GRAPHS_PER_LOOP = 3
+_KERAS_KINDS = {
+    "fit": "fit",
+    "train_on_batch": "fit",
+    "evaluate": "evaluate",
+    "test_on_batch": "evaluate",
+    "predict": "predict",
+    "predict_on_batch": "predict",
+}
+
+
+class _Call:
+    __slots__ = ("concrete_function", "loop", "session_run", "start_ns")
+
+    def __init__(self, loop: Loop, start_ns: int) -> None:
+        self.loop, self.start_ns = loop, start_ns
+        self.concrete_function: Any = None
+        self.session_run: tuple[Any, Any] | None = None
+
+
+class StepClock:
+    def __init__(self, spool: Spool, before_call: Callable[[Loop], None], after_first_call: Callable[[], None]) -> None:
+        self._spool = spool
+        self._before_call = before_call
+        self._after_first_call = after_first_call
+        self.forget()
+
+    def forget(self) -> None:
+        self.stepping_thread = _thread.get_ident()
+        self._loops: dict[tuple[str, str, Site], Loop] = {}
+        self._running: dict[int, _Call] = {}
+        self._graph_ids: weakref.WeakKeyDictionary[Any, int | None] = weakref.WeakKeyDictionary()
+        self._graphs = GraphReader(self._spool)
+
+    def watch_tensorflow(self) -> None:
+        self._is_eager = tf_module("eager.context").executing_eagerly
+        functions = tf_module("eager.def_function").Function
+        concrete = tf_module("eager.function").ConcreteFunction
+        self._watch(functions, "__call__", lambda args, _: self._enter_eagerly("function", args[0]._name))
+        self._watch(concrete, "__call__", lambda args, _: self._enter_eagerly("function", args[0].graph.name))
+        self._watch(
+            tf_module("eager.backprop").GradientTape,
+            "gradient",
+            lambda *_: self._enter_eagerly("eager", "GradientTape.gradient"),
+        )
+        self._watch(tf_module("client.session").BaseSession, "run", self._enter_session)
+        watch(self._spool, "op placements", concrete, "_call_flat", self._graph_runs)
+
+    def watch_keras(self, keras: ModuleType) -> None:
+        """With run_eagerly, evaluate and predict use neither a tf.function nor a tape."""
+        self._watch(keras.Model, "test_step", lambda *_: self._enter_eagerly("eager", "test_step"))
+        self._watch(keras.Model, "predict_step", lambda *_: self._enter_eagerly("eager", "predict_step"))
+
+    def _watch(self, owner: type, method: str, enter: Callable[..., _Call | None]) -> None:
+        watch(self._spool, "steps", owner, method, enter, self._leave)
+
+    def _enter_eagerly(self, kind: str, function: str) -> _Call | None:
+        return self._enter(kind, function) if self._is_eager() else None
+
+    def _enter_session(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call | None:
+        call = self._enter("session", "Session.run")
+        if call:
+            call.session_run = (args[0].graph, args[1] if len(args) > 1 else kwargs.get("fetches"))
+        return call
+
+    def _enter(self, kind: str, function: str) -> _Call | None:
+        thread = _thread.get_ident()
+        if thread in self._running:
+            return None
+        keras_kind, site = _caller(sys._getframe(1))
+        key = (keras_kind or kind, function, site)
+        loop = self._loops.get(key) or self._new_loop(key, is_eager=kind == "eager")
+        if not loop:
+            return None
+        self.stepping_thread = thread
+        self._before_call(loop)
+        call = self._running[thread] = _Call(loop, self._spool.now())
+        return call
+
+    def _new_loop(self, key: tuple[str, str, Site], is_eager: bool) -> Loop | None:
+        if len(self._loops) >= MAX_LOOPS:
+            self._spool.notice("some steps", f"only the first {MAX_LOOPS} call sites are timed")
+            return None
+        new_loop = Loop()
+        loop = self._loops.setdefault(key, new_loop)
+        if loop is new_loop:
+            kind, function, (file, line) = key
+            self._spool.add("loops", loop_id=loop.id, kind=kind, function=function, file=file, line=line)
+            if is_eager:
+                guarded(self._spool, "GPU kernel list", self._graphs.record_gpu_op_types)()
+        return loop
+
+    def _graph_runs(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
+        # The last to run is the call's own graph: traced and initialising ones come before it.
+        call = self._running.get(_thread.get_ident())
+        if call:
+            call.concrete_function = args[0]
+
+    def _leave(self, call: _Call) -> None:
+        end_ns, loop = self._spool.now(), call.loop
+        self._running.pop(_thread.get_ident(), None)
+        graph_id, built_graph = self._graph_of(call)
+        self._spool.add(
+            "calls", loop_id=loop.id, start_ns=call.start_ns, end_ns=end_ns, graph_id=graph_id, built_graph=built_graph
+        )
+        loop.count_call(call.start_ns, end_ns, built_graph)
+        if loop.calls == 1:
+            self._after_first_call()
+
+    def _graph_of(self, call: _Call) -> tuple[int | None, bool]:
+        loop, function = call.loop, call.concrete_function
+        if call.session_run:
+            graph, fetches = call.session_run
+            is_new = loop.session_graph_version != graph.version
+            if is_new:
+                loop.session_graph_version = graph.version
+                loop.session_graph_id = self._read(loop, self._graphs.read_fetches, graph, fetches)
+            return loop.session_graph_id, is_new
+        if function is None:
+            return None, False
+        is_new = function not in self._graph_ids
+        if is_new:
+            self._graph_ids[function] = self._read(loop, self._graphs.read_function, function)
+        return self._graph_ids[function], is_new
+
+    def _read(self, loop: Loop, reader: Callable[..., int], *source: Any) -> int | None:
+        loop.graphs += 1
+        if loop.graphs > MAX_GRAPHS_PER_LOOP:
+            self._spool.notice("some op placements", f"only the first {MAX_GRAPHS_PER_LOOP} graphs of a loop are read")
+            return None
+        graph_id: int | None = guarded(self._spool, "op placements", reader)(*source)
+        return graph_id
+
+
+def _caller(frame: FrameType | None) -> tuple[str | None, Site]:
+    """The user's line that led here, and the innermost Keras loop on the way: validation in fit is evaluate."""
+    keras_kind = None
+    while frame:
+        code = frame.f_code
+        path = user_path(code.co_filename)
+        if path:
+            return keras_kind, (path, frame.f_lineno)
+        if not keras_kind and code.co_name in _KERAS_KINDS and "keras" in code.co_filename:
+            keras_kind = _KERAS_KINDS[code.co_name]
+        frame = frame.f_back
+    return keras_kind, NOWHERE

@@ -1,0 +1,1 @@
+"""Runs opened in DuckDB, and the rules that judge them."""

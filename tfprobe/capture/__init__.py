@@ -1,0 +1,1 @@
+"""The supervisor: starts the program and samples it from outside."""

@@ -1,0 +1,109 @@
+"""Samples the program's process tree, and the cores and memory open to it, from outside."""
+
+import contextlib
+import os
+import time
+from dataclasses import dataclass
+
+import psutil
+
+from tfprobe.agent.spool import SECOND, Spool
+from tfprobe.capture.limits import Cgroups
+from tfprobe.capture.threads import ThreadSampler
+
+# Reading PSS walks the process's page tables, so it gets at most this share of a core per process.
+MAX_PSS_DUTY = 0.005
+
+
+def allowed_cores() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
+def usable_cores(cores: set[int], cgroups: Cgroups) -> float:
+    return min(len(cores), cgroups.cpu_quota_cores() or len(cores))
+
+
+@dataclass
+class _Member:
+    process: psutil.Process
+    threads: ThreadSampler
+    pss_due_ns: int = 0
+
+
+class HostSampler:
+    def __init__(self, spool: Spool, root_pid: int) -> None:
+        self._spool = spool
+        self._launch_cores = allowed_cores()
+        self._members: dict[int, _Member] = {}
+        self._root = psutil.Process(root_pid)
+        self._last_ns, self._last_idle_seconds = spool.now(), self._idle_seconds()
+        self._has_thread_stats = os.path.exists("/proc/self/schedstat")
+        if not self._has_thread_stats:
+            spool.notice("thread samples", "this system has no /proc/PID/schedstat")
+
+    @property
+    def pids(self) -> set[int]:
+        return set(self._members)
+
+    def sample(self) -> None:
+        self._find_new_members()
+        start_ns, end_ns, idle_seconds = self._last_ns, self._spool.now(), self._idle_seconds()
+        cores: set[int] = set()
+        cpu_ns = {self._root.pid: 0}
+        for pid, member in list(self._members.items()):
+            try:
+                if self._has_thread_stats:
+                    cpu_ns[pid], process_cores = member.threads.sample(start_ns, end_ns)
+                    cores |= process_cores
+                self._sample_memory(member, end_ns)
+            except (psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
+                del self._members[pid]
+            except (psutil.AccessDenied, PermissionError):
+                self._spool.notice("samples of some processes", "permission to read them was denied")
+        # The command may have moved the real work into a cgroup of its own.
+        cgroups = Cgroups.of(max(cpu_ns, key=cpu_ns.__getitem__))
+        free = (psutil.virtual_memory().available, cgroups.available_bytes())
+        self._spool.add(
+            "host_samples",
+            start_ns=start_ns,
+            end_ns=end_ns,
+            usable_cores=float(usable_cores(cores, cgroups)) if cores else None,
+            idle_cores=(idle_seconds - self._last_idle_seconds) * SECOND / (end_ns - start_ns),
+            available_bytes=min(room for room in free if room is not None),
+        )
+        self._last_ns, self._last_idle_seconds = end_ns, idle_seconds
+
+    def _find_new_members(self) -> None:
+        with contextlib.suppress(psutil.Error):
+            for process in (self._root, *self._root.children(recursive=True)):
+                if process.pid not in self._members:
+                    self._admit(process)
+
+    def _admit(self, process: psutil.Process) -> None:
+        with contextlib.suppress(psutil.Error):
+            self._spool.add(
+                "processes", pid=process.pid, parent_pid=process.ppid(), name=process.name(), start_ns=self._spool.now()
+            )
+            self._members[process.pid] = _Member(process, ThreadSampler(self._spool, process.pid))
+
+    def _sample_memory(self, member: _Member, now: int) -> None:
+        memory, pss_bytes = member.process.memory_info(), None
+        if not memory.rss:
+            return
+        if now >= member.pss_due_ns:
+            cpu_before = time.thread_time_ns()
+            with contextlib.suppress(psutil.AccessDenied):
+                pss_bytes = getattr(member.process.memory_full_info(), "pss", None)
+            member.pss_due_ns = now + max(SECOND, int((time.thread_time_ns() - cpu_before) / MAX_PSS_DUTY))
+        self._spool.add(
+            "process_samples",
+            pid=member.process.pid,
+            time_ns=now,
+            rss_bytes=memory.rss,
+            shared_bytes=getattr(memory, "shared", None),
+            pss_bytes=pss_bytes,
+        )
+
+    def _idle_seconds(self) -> float:
+        per_core = enumerate(psutil.cpu_times(percpu=True))
+        return sum(times.idle + getattr(times, "iowait", 0) for core, times in per_core if core in self._launch_cores)

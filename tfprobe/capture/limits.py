@@ -1,0 +1,53 @@
+"""The CPU quota and free memory that cgroups, v1 or v2, leave a process."""
+
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+CGROUP_ROOT = Path("/sys/fs/cgroup")
+
+
+class Cgroups:
+    def __init__(self, membership: str, root: Path = CGROUP_ROOT) -> None:
+        """`membership` is the text of /proc/PID/cgroup."""
+        self._root = root
+        self._groups = [line.split(":", 2)[1:] for line in membership.splitlines()]
+
+    @classmethod
+    def of(cls, pid: int) -> "Cgroups":
+        return cls(_read(Path(f"/proc/{pid}/cgroup")))
+
+    def cpu_quota_cores(self) -> float | None:
+        quotas = []
+        for folder in self._folders("cpu"):
+            version_1 = [_read(folder / name) for name in ("cpu.cfs_quota_us", "cpu.cfs_period_us")]
+            quota, period = _read(folder / "cpu.max").split() or version_1
+            if quota.isdigit():
+                quotas.append(int(quota) / int(period))
+        return min(quotas, default=None)
+
+    def available_bytes(self) -> int | None:
+        """Room under the tightest memory limit. The page cache counts as room, since it is dropped before a kill."""
+        room = []
+        for folder in self._folders("memory"):
+            limit = _read(folder / "memory.max") or _read(folder / "memory.limit_in_bytes")
+            used = _read(folder / "memory.current") or _read(folder / "memory.usage_in_bytes")
+            if limit.isdigit() and used.isdigit():
+                stats = dict(line.split() for line in _read(folder / "memory.stat").splitlines())
+                cache = sum(int(stats.get(f"total_{key}", stats.get(key, 0))) for key in ("active_file", "inactive_file"))
+                room.append(max(int(limit) - int(used) + cache, 0))
+        return min(room, default=None)
+
+    def _folders(self, controller: str) -> Iterator[Path]:
+        """The group and its ancestors, which limit it too. A container sees its own group as the root."""
+        for controllers, path in self._groups:
+            if not controllers or controller in controllers.split(","):
+                group = PurePosixPath(path.lstrip("/"))
+                mount = self._root / controller if controllers else self._root
+                yield from (mount / ancestor for ancestor in (group, *group.parents))
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text().strip()
+    except OSError:
+        return ""

@@ -1,0 +1,69 @@
+"""Drives py-spy. It writes only when it ends and keeps no times, so it runs in chunks."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sysconfig
+
+from tfprobe.agent.spool import SECOND, Spool
+
+RATE_HZ = 20
+MIN_CHUNK_SECONDS, MAX_CHUNK_SECONDS = 2, 30
+MAX_RETRY_SECONDS = 60
+
+
+class StackSampler:
+    def __init__(self, spool: Spool, root_pid: int) -> None:
+        self._spool, self._root_pid = spool, root_pid
+        self._program = shutil.which("py-spy", path=sysconfig.get_path("scripts")) or shutil.which("py-spy")
+        self._failure = "the program ended before py-spy could attach" if self._program else "py-spy is not installed"
+        self._began_ns = self._chunk_start_ns = self._retry_ns = spool.now()
+        self._has_stacks = False
+        self._running: subprocess.Popen[bytes] | None = None
+
+    def keep_running(self) -> None:
+        if self._running and self._running.poll() is not None:
+            self._collect(self._running)
+        now = self._spool.now()
+        if self._running or not self._program or now < self._retry_ns:
+            return
+        self._chunk_start_ns = now
+        seconds = min(max((now - self._began_ns) // (8 * SECOND), MIN_CHUNK_SECONDS), MAX_CHUNK_SECONDS)
+        options = f"--pid {self._root_pid} --rate {RATE_HZ} --duration {seconds} --format speedscope"
+        flags = "--subprocesses --nonblocking --full-filenames"
+        with open(self._path("log"), "wb") as log:
+            # Its own session keeps Ctrl-C, which is meant for the program, away from it.
+            self._running = subprocess.Popen(
+                [self._program, "record", *options.split(), *flags.split(), "--output", self._path("json")],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def stop(self) -> None:
+        if running := self._running:
+            running.send_signal(signal.SIGINT)
+            try:
+                running.wait(timeout=2)
+            except subprocess.TimeoutExpired:
+                running.kill()
+                running.wait()
+            self._collect(running)
+        if not self._has_stacks:
+            self._spool.notice("Python stacks", self._failure)
+
+    def _path(self, extension: str) -> str:
+        return os.path.join(self._spool.folder, f"stacks-{self._chunk_start_ns}.{extension}")
+
+    def _collect(self, ended: subprocess.Popen[bytes]) -> None:
+        self._running, now = None, self._spool.now()
+        if os.path.exists(self._path("json")):
+            self._has_stacks = True
+            name = os.path.basename(self._path("json"))
+            self._spool.add("stack_chunks", name=name, start_ns=self._chunk_start_ns, end_ns=now)
+        elif ended.returncode > 0:
+            with open(self._path("log"), errors="replace") as log:
+                self._failure = f"py-spy: {log.readline().strip()}"
+            self._retry_ns = now + min(now - self._began_ns, MAX_RETRY_SECONDS * SECOND)

@@ -1,0 +1,1 @@
+"""The command line, one module per command. Heavy imports are made late so that help is quick."""

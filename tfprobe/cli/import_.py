@@ -1,0 +1,24 @@
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tfprobe.cli.options import OutputOption
+from tfprobe.store import latest
+
+
+def import_(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="*.xplane.pb files, or folders holding them.")],
+    output: OutputOption = None,
+) -> None:
+    """Turn existing TensorFlow profiler traces, or a TensorBoard log folder, into a run."""
+    from tfprobe.ingest.profiles import import_profiles
+    from tfprobe.report.text import printable
+
+    run = import_profiles(paths, output or latest.default_path("import"))
+    latest.remember(run)
+    count = len(run.manifest()["files"])
+    next_step = shlex.join(["tfprobe", "analyze", run.name])
+    print(printable(f"Imported {count} trace{'s' * (count != 1)}. Next: {next_step}"), file=sys.stderr)

@@ -1,0 +1,35 @@
+"""Arguments that several commands share."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tfprobe.store.latest import latest
+from tfprobe.store.run import Run
+
+
+class Target(StrEnum):
+    GPU = "gpu"
+
+
+class ReportFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+OutputOption = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="RUN", help="A new folder for the run. Default: one in ./tfprobe-runs."),
+]
+TargetOption = Annotated[
+    Target | None,
+    typer.Option(help="Where the program is meant to run. Makes predicted GPU findings warnings, not notes."),
+]
+ReportFormatOption = Annotated[ReportFormat, typer.Option("--format", help="How to print the result.")]
+
+
+def runs_at(paths: Sequence[Path]) -> list[Run]:
+    return list(dict.fromkeys(map(Run.open, paths))) or [latest()]

@@ -1,0 +1,1 @@
+"""Captured data to Arrow tables, one module per source."""

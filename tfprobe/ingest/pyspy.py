@@ -1,0 +1,42 @@
+"""One chunk of py-spy's speedscope output to rows of python_stacks."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from tfprobe.agent.user_code import AGENT_FOLDER, is_user_file
+
+_THREAD = re.compile(r'Process (\d+) Thread (\w+)(?: "(.*)")?', re.DOTALL)
+
+
+def read_stacks(file: Path, main_files: Mapping[int, str]) -> Iterator[dict[str, Any]]:
+    document = json.loads(file.read_bytes())
+    frames = [
+        {"function": frame["name"], "file": frame["file"] and os.path.normpath(frame["file"]), "line": frame["line"]}
+        for frame in document["shared"]["frames"]
+    ]
+    for profile in document["profiles"]:
+        thread = _THREAD.match(profile["name"])
+        if not thread:
+            continue
+        pid = int(thread[1])
+        for indices, samples in Counter(map(tuple, profile["samples"])).items():
+            # Frames with no file are py-spy's own, and hold command lines.
+            stack = [frames[index] for index in indices if frames[index]["file"]]
+            if not stack or stack[0]["file"].startswith(AGENT_FOLDER):
+                continue
+            stack = [frame for frame in stack if not frame["file"].startswith(AGENT_FOLDER)]
+            own = next((frame for frame in reversed(stack) if is_user_file(frame["file"], main_files.get(pid))), {})
+            yield {
+                "pid": pid,
+                "tid": int(thread[2]) if thread[2].isdigit() else None,
+                "thread": thread[3] or None,
+                "samples": samples,
+                "frames": stack,
+                "file": own.get("file"),
+                "line": own.get("line"),
+            }

@@ -1,0 +1,1 @@
+"""Findings and rows as terminal text, JSON and CSV."""

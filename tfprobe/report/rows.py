@@ -1,0 +1,75 @@
+"""A query's rows as a terminal table, JSON or CSV."""
+
+import csv
+import itertools
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+import pyarrow as pa
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from tfprobe.report.text import plain_console, printable
+from tfprobe.report.values import jsonable, to_json
+
+MAX_TABLE_ROWS = 200
+# A table is as wide as its cells: squeezing twenty columns into a terminal would leave none readable.
+_UNLIMITED_WIDTH = 100_000
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_json(reader: pa.RecordBatchReader, stream: TextIO) -> None:
+    names = _distinct(reader.schema.names)
+    stream.write("[")
+    for index, row in enumerate(_rows(reader)):
+        stream.write((",\n " if index else "") + to_json(dict(zip(names, row, strict=True))))
+    stream.write("]\n")
+
+
+def write_csv(reader: pa.RecordBatchReader, stream: TextIO) -> None:
+    writer = csv.writer(stream, lineterminator="\n")
+    for row in itertools.chain([reader.schema.names], _rows(reader)):
+        writer.writerow(map(_csv_cell, row))
+
+
+def write_table(reader: pa.RecordBatchReader, stream: TextIO) -> None:
+    rows = list(itertools.islice(_rows(reader), MAX_TABLE_ROWS + 1))
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for field in reader.schema:
+        is_number = any(test(field.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal))
+        table.add_column(Text(printable(field.name)), justify="right" if is_number else "left")
+    for row in rows[:MAX_TABLE_ROWS]:
+        table.add_row(*(Text(_table_cell(value)) for value in row))
+    console = plain_console(stream)
+    console.width = _UNLIMITED_WIDTH
+    console.print(table)
+    if len(rows) > MAX_TABLE_ROWS:
+        console.print(f"Only the first {MAX_TABLE_ROWS} rows are shown; --format csv or json gives them all.")
+
+
+def _rows(reader: pa.RecordBatchReader) -> Iterator[tuple[Any, ...]]:
+    for batch in reader:
+        yield from zip(*(map(jsonable, column.to_pylist()) for column in batch.columns), strict=True)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A join can repeat a column's name, and an object can't."""
+    distinct: list[str] = []
+    for name in names:
+        candidates = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(1)))
+        distinct.append(next(candidate for candidate in candidates if candidate not in distinct))
+    return distinct
+
+
+def _table_cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+    return "" if value is None else printable(value if isinstance(value, str) else to_json(value, ensure_ascii=False))
+
+
+def _csv_cell(value: Any) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else printable(to_json(value, ensure_ascii=False))
+    # The quote keeps a spreadsheet from running the text as a formula.
+    return ("'" if value.lstrip().startswith(_FORMULA_STARTS) else "") + printable(value)

@@ -1,0 +1,1 @@
+"""The run folder, its format version and the tables' schemas."""

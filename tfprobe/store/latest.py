@@ -1,0 +1,38 @@
+"""Where new runs go, and which run a command means when it is given none."""
+
+import contextlib
+import hashlib
+import os
+import time
+from pathlib import Path
+
+from tfprobe.errors import TfprobeError
+from tfprobe.store.run import Run
+
+DEFAULT_FOLDER = Path("tfprobe-runs")
+
+
+def default_path(label: str) -> Path:
+    return DEFAULT_FOLDER / f"{label}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+
+
+def _pointer() -> Path:
+    """One per working folder, and outside it, so that -o leaves nothing else among the user's files."""
+    state = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"))
+    return state / "tfprobe" / "latest" / hashlib.sha256(os.getcwdb()).hexdigest()[:16]
+
+
+def remember(run: Run) -> None:
+    # A read-only home costs only this convenience.
+    with contextlib.suppress(OSError):
+        _pointer().parent.mkdir(parents=True, exist_ok=True)
+        _pointer().write_bytes(bytes(run.path))
+
+
+def latest() -> Run:
+    manifests = list(DEFAULT_FOLDER.glob("*/run.json"))
+    with contextlib.suppress(OSError):
+        manifests += Path(os.fsdecode(_pointer().read_bytes())).glob("run.json")
+    if not manifests:
+        raise TfprobeError("no run was made from this folder yet; name one, or make one with trace or import")
+    return Run.open(max(manifests, key=lambda manifest: manifest.stat().st_mtime_ns).parent)

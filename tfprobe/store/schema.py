@@ -1,0 +1,283 @@
+"""Every table of a run. A column's unit is the end of its name."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+TEXT, INT, FLOAT, BOOL = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+# Text that repeats on very many rows.
+LABEL = pa.dictionary(pa.int32(), pa.string())
+
+UNITS = {
+    "_bytes": "bytes",
+    "_cores": "cores",
+    "_mb": "MB",
+    "_ms": "ms",
+    "_ns": "ns",
+    "_ps": "ps",
+    "_share": "0 to 1",
+    "_seconds": "s",
+}
+
+
+def unit_of(column: str) -> str | None:
+    return next((unit for suffix, unit in UNITS.items() if f"_{column}".endswith(suffix)), None)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: pa.DataType
+    about: str
+
+
+ORIGIN = (
+    Column("host", LABEL, "The machine"),
+    Column("rank", INT, "The worker's rank in a distributed job; null outside one"),
+    Column("pid", INT, "The process; null where there is none, as in an imported trace"),
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    about: str
+    own_columns: tuple[Column, ...]
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return ORIGIN + self.own_columns
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema([(column.name, column.type) for column in self.columns])
+
+
+def _table(about: str, *columns: Column) -> Table:
+    return Table(about, columns)
+
+
+WINDOW = Column("window_id", LABEL, "The op window: one profiler trace of one process")
+TIME = Column("time_ns", INT, "When, on the host's clock")
+SPAN = (Column("start_ns", INT, "Start, on the host's clock"), Column("end_ns", INT, "End, on the host's clock"))
+SITE = (Column("file", TEXT, "The user's source file"), Column("line", INT, "The line in that file"))
+STAT = (
+    Column("name", LABEL, "The stat's name"),
+    Column("int_value", INT, "Its value, if a signed integer"),
+    Column("uint_value", pa.uint64(), "Its value, if an unsigned integer"),
+    Column("double_value", FLOAT, "Its value, if a real number"),
+    Column("text_value", LABEL, "Its value, if text or a reference to text"),
+    Column("bytes_value", pa.binary(), "Its value, if binary"),
+)
+PLANE = Column("plane", LABEL, "The host or device, such as /host:CPU or /device:GPU:0")
+LINE_ID = Column("line_id", INT, "The thread or stream, unique in its window")
+EVENT_ID = Column("event_id", INT, "The event, unique in its window")
+TYPE_ID = Column("type_id", INT, "The event type, unique in its window")
+
+TABLES: dict[str, Table] = {
+    "runs": _table(
+        "One row per host of a traced run. An imported run has none.",
+        *SPAN,
+        Column("command", pa.list_(TEXT), "The command that ran"),
+        Column("exit_status", INT, "Its exit status; 128+N after signal N"),
+        Column("usable_cores", FLOAT, "Cores allowed at launch by affinity and cgroup quota"),
+        Column("physical_cores", INT, "The machine's cores, not counting hyper-threads"),
+    ),
+    "processes": _table(
+        "Every process of the traced program.",
+        Column("parent_pid", INT, "Its parent"),
+        Column("name", TEXT, "Its name when first seen"),
+        Column("start_ns", INT, "When it was first seen"),
+    ),
+    "settings": _table(
+        "Versions, build flags, thread settings, devices and allow-listed variables. A later row overrides.",
+        TIME,
+        Column("kind", TEXT, "python, package, build, variable, threads, device or library"),
+        Column("name", TEXT, "What was recorded"),
+        Column("value", TEXT, "Its value; null for a variable that the program removed"),
+        *SITE,
+    ),
+    "notices": _table(
+        "What was not captured, and why.",
+        Column("signal", TEXT, "What is missing"),
+        Column("reason", TEXT, "Why"),
+    ),
+    "loops": _table(
+        "Places in the program that run TensorFlow: one row per function and call site.",
+        Column("loop_id", INT, "The place, unique in its process"),
+        Column("kind", TEXT, "fit, evaluate, predict, function, eager or session"),
+        Column("function", TEXT, "The function called"),
+        *SITE,
+    ),
+    "calls": _table(
+        "The step clock: every outermost call into TensorFlow.",
+        Column("loop_id", INT, "Its row of loops"),
+        *SPAN,
+        Column("graph_id", INT, "The graph that it ran, in graph_ops; null if none was recorded"),
+        Column("built_graph", BOOL, "Whether its graph ran for the first time, so that it paid for tracing"),
+    ),
+    "overheads": _table(
+        "Spans in which tfprobe slowed the process. Rules leave their time and memory out.",
+        Column("kind", TEXT, "window (tracing and exporting ops) or graph (reading one)"),
+        *SPAN,
+    ),
+    "graph_ops": _table(
+        "The ops of each graph that ran, with those of the functions that it calls.",
+        Column("graph_id", INT, "The graph, unique in its process"),
+        Column("function", TEXT, "The function that holds the op"),
+        Column("name", TEXT, "The op's name"),
+        Column("op_type", TEXT, "Its type"),
+        Column("requested_device", TEXT, "The device asked for; null leaves the choice to TensorFlow"),
+        Column("dtypes", pa.list_(TEXT), "The types of the values that it takes and gives"),
+        Column("elements", INT, "Size of its largest input or output; null if not fixed in the graph"),
+        Column("has_gpu_kernel", BOOL, "Whether a GPU kernel takes these dtypes; null in a build with none"),
+        Column("xla", BOOL, "Whether it is inside a function compiled with jit_compile=True"),
+        *SITE,
+    ),
+    "gpu_op_types": _table(
+        "Op types with a GPU kernel for at least one dtype. Recorded for eager loops, which have no graph.",
+        Column("op_type", TEXT, "The op type"),
+    ),
+    "rnn_calls": _table(
+        "Each distinct way in which a Keras RNN layer was called.",
+        Column("layer", TEXT, "The layer's name"),
+        Column("scope", TEXT, "The name scope of its ops"),
+        Column("library", TEXT, "keras (version 3) or tf_keras (version 2)"),
+        Column("class", TEXT, "The Keras class that it is or extends: LSTM, GRU, SimpleRNN, RNN..."),
+        Column("cell", TEXT, "Its cell's class; with its module if not Keras' own"),
+        Column("activation", TEXT, "The function's name; with its module if not Keras' or TensorFlow's own"),
+        Column("recurrent_activation", TEXT, "Likewise"),
+        Column("dropout", FLOAT, "The layer's argument"),
+        Column("recurrent_dropout", FLOAT, "The layer's argument"),
+        Column("units", INT, "The layer's argument"),
+        Column("unroll", BOOL, "The layer's argument"),
+        Column("use_bias", BOOL, "The layer's argument"),
+        Column("reset_after", BOOL, "The layer's argument; GRU only"),
+        Column("use_cudnn", TEXT, "The layer's argument; Keras 3 only"),
+        Column("masked", BOOL, "Whether it was given a mask"),
+        Column("xla", BOOL, "Whether it was called inside a function compiled by XLA"),
+        Column("v1_graph", BOOL, "Whether it was called in TensorFlow 1 graph mode"),
+        Column("generic_loop", BOOL, "Whether Keras 3 chose its generic loop, as it always does with no GPU"),
+        *SITE,
+    ),
+    "host_samples": _table(
+        "The cores and memory open to the program, per sampling interval.",
+        *SPAN,
+        Column("usable_cores", FLOAT, "Cores allowed to the threads that ran, by affinity and cgroup quota"),
+        Column("idle_cores", FLOAT, "Idle cores among those allowed at launch, counting every program"),
+        Column("available_bytes", INT, "Memory left before the machine's or the cgroup's limit"),
+    ),
+    "thread_samples": _table(
+        "What each thread did in a sampling interval. A thread that did not run has no row.",
+        *SPAN,
+        Column("tid", INT, "The thread; equal to pid for the main thread"),
+        Column("name", TEXT, "Its name in the operating system"),
+        Column("cpu_ns", INT, "Time on a core"),
+        Column("wait_ns", INT, "Time runnable but waiting for a core"),
+        Column("voluntary_switches", INT, "Times it blocked"),
+        Column("involuntary_switches", INT, "Times it was preempted"),
+    ),
+    "process_samples": _table(
+        "Each process's memory, read from outside.",
+        TIME,
+        Column("rss_bytes", INT, "Resident memory"),
+        Column("shared_bytes", INT, "The part of it that is mapped files or shared memory"),
+        Column("pss_bytes", INT, "Resident memory with shared pages split among their users; read less often"),
+    ),
+    "heap_samples": _table(
+        "Memory in use inside each process that imported TensorFlow.",
+        TIME,
+        Column("live_bytes", INT, "Bytes that malloc has handed out and not got back"),
+    ),
+    "heap_lines": _table(
+        "Net heap change per second, credited to the user's line that was running. A hint, not an account.",
+        TIME,
+        *SITE,
+        Column("growth_bytes", INT, "The net change"),
+    ),
+    "allocator_samples": _table(
+        "TensorFlow's allocator on each device. The CPU has statistics only with oneDNN on.",
+        TIME,
+        Column("device", TEXT, "Such as GPU:0"),
+        Column("current_bytes", INT, "Bytes in use"),
+        Column("peak_bytes", INT, "The most so far"),
+    ),
+    "gpu_samples": _table(
+        "Each GPU as NVML sees it.",
+        TIME,
+        Column("gpu", INT, "NVML's index"),
+        Column("name", TEXT, "The model"),
+        Column("busy_share", FLOAT, "Time with a kernel running, from any program"),
+        Column("used_bytes", INT, "Memory in use by all programs"),
+        Column("program_bytes", INT, "Memory in use by the traced processes; null if NVML lists none of them"),
+        Column("total_bytes", INT, "Its memory"),
+    ),
+    "python_stacks": _table(
+        "Stacks of running Python threads from py-spy, counted per chunk of time. Use shares: samples get lost.",
+        *SPAN,
+        Column("tid", INT, "The thread"),
+        Column("thread", TEXT, "Its name in Python"),
+        Column("samples", INT, "Times this stack was seen"),
+        Column(
+            "frames",
+            pa.list_(pa.struct([("function", TEXT), ("file", TEXT), ("line", INT)])),
+            "The stack, outermost frame first",
+        ),
+        Column("file", TEXT, "The innermost of the user's own files in the stack"),
+        Column("line", INT, "The line in that file"),
+    ),
+    "windows": _table(
+        "One row per profiler trace file.",
+        WINDOW,
+        *SPAN,
+        Column("path", TEXT, "The file, relative to the run folder"),
+        Column("hostnames", pa.list_(TEXT), "As the file gives them"),
+        Column("errors", pa.list_(TEXT), "The profiler's errors, such as a failure to load CUPTI"),
+        Column("warnings", pa.list_(TEXT), "The profiler's warnings"),
+    ),
+    "planes": _table(
+        "The hosts and devices in each window, with or without events.",
+        WINDOW,
+        PLANE,
+        Column("source_id", INT, "The id in the file; not unique"),
+    ),
+    "lines": _table(
+        "The threads and streams in each window.",
+        WINDOW,
+        PLANE,
+        LINE_ID,
+        Column("name", TEXT, "Its name"),
+        Column("display_name", TEXT, "Its name for display"),
+        Column("source_id", INT, "The id in the file; a hash, not a thread id"),
+        Column("display_id", INT, "The file's id for display"),
+        Column("timestamp_ns", INT, "The file's base for its events' offsets"),
+        Column("duration_ps", INT, "Its length in the file; usually 0"),
+    ),
+    "event_types": _table(
+        "The event metadata of each window.",
+        WINDOW,
+        PLANE,
+        TYPE_ID,
+        Column("source_id", INT, "The id in the file, unique in its plane"),
+        Column("name", TEXT, "The name of its events"),
+        Column("display_name", TEXT, "Its name for display"),
+        Column("metadata", pa.binary(), "Its opaque payload"),
+        Column("child_ids", pa.list_(INT), "The source_id of each child"),
+    ),
+    "events": _table(
+        "Exactly one row per XEvent.",
+        WINDOW,
+        EVENT_ID,
+        PLANE,
+        LINE_ID,
+        Column("line_name", LABEL, "The thread's or stream's name"),
+        TYPE_ID,
+        Column("name", LABEL, "The event's name"),
+        *SPAN,
+        Column("offset_ps", INT, "Exact start after its line's timestamp_ns"),
+        Column("duration_ps", INT, "Exact duration"),
+        Column("occurrences", INT, "For an aggregated event, which has no offset: how many it stands for"),
+    ),
+    "event_stats": _table("One row per stat of an event.", WINDOW, EVENT_ID, *STAT),
+    "event_type_stats": _table("One row per stat of an event type.", WINDOW, TYPE_ID, *STAT),
+    "plane_stats": _table("One row per stat of a plane.", WINDOW, PLANE, *STAT),
+}

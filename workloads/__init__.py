@@ -1,0 +1,1 @@
+"""Reference programs. Each is faulty as it stands and healthy with --fixed."""
