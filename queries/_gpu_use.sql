@@ -1,0 +1,22 @@
+-- about: Per host: whether it has a GPU, and whether the run used one. A GPU plane proves only the first, as
+--   does a CUPTI error. TensorFlow takes a few kB on every GPU that it opens, used or not.
+
+WITH facts AS (
+    SELECT run, host, 'host' AS fact FROM runs
+    UNION ALL SELECT run, host, 'host' FROM windows
+    UNION ALL SELECT run, host, 'present' FROM gpu_samples
+    UNION ALL SELECT run, host, 'present' FROM planes WHERE plane LIKE '/device:GPU:%'
+    UNION ALL SELECT run, host, 'opened' FROM _settings WHERE kind = 'device' AND name = 'GPU' AND value != '0'
+    UNION ALL SELECT run, host, 'used' FROM kernels
+    UNION ALL SELECT run, host, 'used' FROM allocations WHERE device != 'CPU'
+    UNION ALL SELECT run, host, 'used' FROM allocator_samples WHERE device LIKE 'GPU:%' AND peak_bytes > 16_000
+    UNION ALL SELECT run, host, 'tpu' FROM planes WHERE plane LIKE '/device:TPU:%'
+    UNION ALL SELECT run, host, 'tpu' FROM _settings WHERE kind = 'device' AND name = 'TPU' AND value != '0'
+)
+SELECT run, host,
+       bool_or(fact IN ('present', 'opened', 'used')) AS has_gpu,
+       bool_or(fact = 'opened') AS tensorflow_sees_gpu,
+       bool_or(fact = 'used') AS uses_gpu,
+       bool_or(fact = 'tpu') AS has_tpu
+FROM facts
+GROUP BY ALL

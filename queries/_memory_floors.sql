@@ -1,0 +1,84 @@
+-- about: The lowest value of each memory series in each eighth of its working span. Floors ignore spikes and the
+--   teeth of a sawtooth. A series is a process's source on a device, all processes together (source "total"), or
+--   an imported window's GPU allocator.
+
+WITH main_steps AS (
+    SELECT run, host, pid, window_id, step, start_ns, return_ns FROM steps WHERE is_main
+),
+-- The first call builds what the others reuse.
+own_spans AS (
+    SELECT run, host, pid, window_id, min(return_ns) AS from_ns, max(return_ns) AS to_ns
+    FROM main_steps
+    GROUP BY ALL
+),
+-- With no steps at all, work starts once the imports are done.
+host_spans AS (
+    SELECT run, host,
+           coalesce(min(from_ns), (
+               SELECT max(time_ns) FROM settings s WHERE s.run = runs.run AND s.host = runs.host AND kind = 'package'
+           ), any_value(start_ns)) AS from_ns,
+           coalesce(max(to_ns), any_value(end_ns)) AS to_ns
+    FROM runs
+    LEFT JOIN own_spans USING (run, host)
+    GROUP BY run, host, runs.run, runs.host
+),
+totals AS (
+    SELECT run, host, time_ns, 'CPU' AS device, 'total' AS source, count(*) AS processes,
+           -- A forked worker's RSS repeats its parent's pages, and its PSS does not.
+           to_mb(sum(private_bytes - coalesce(repeated_bytes, 0))) AS used_mb
+    FROM (
+        SELECT run, host, time_ns, rss_bytes - coalesce(shared_bytes, 0) AS private_bytes,
+               last_value(if(pss_bytes IS NULL, NULL, greatest(private_bytes - pss_bytes, 0)) IGNORE NULLS)
+                   OVER (PARTITION BY run, host, pid ORDER BY time_ns) AS repeated_bytes
+        FROM process_samples
+    )
+    GROUP BY ALL
+),
+samples AS (
+    SELECT run, host, pid, time_ns, device, source, used_mb
+    FROM memory
+    WHERE source IN ('private', 'heap', 'allocator') AND NOT is_disturbed
+    UNION ALL BY NAME
+    FROM totals
+    UNION ALL BY NAME
+    SELECT run, host, window_id, time_ns, device, 'allocator' AS source, to_mb(in_use_bytes) AS used_mb
+    FROM allocations
+    WHERE pid IS NULL AND device != 'CPU'
+),
+spanned AS (
+    SELECT s.*, own.from_ns IS NOT NULL AS has_own_steps,
+           coalesce(own.from_ns, shared.from_ns) AS span_from_ns, coalesce(own.to_ns, shared.to_ns) AS span_to_ns
+    FROM samples s
+    LEFT JOIN own_spans own
+        ON own.run = s.run AND own.host = s.host
+       AND own.pid IS NOT DISTINCT FROM s.pid AND own.window_id IS NOT DISTINCT FROM s.window_id
+    LEFT JOIN host_spans shared ON shared.run = s.run AND shared.host = s.host
+    WHERE time_ns >= span_from_ns AND time_ns < span_to_ns
+),
+floors AS (
+    SELECT run, host, pid, window_id, device, source, has_own_steps, span_from_ns, span_to_ns,
+           (span_to_ns - span_from_ns) // 8 + 1 AS eighth_ns,
+           (time_ns - span_from_ns) // eighth_ns AS eighth,
+           min(used_mb) AS floor_mb, max(used_mb) AS peak_mb, min(processes) AS processes
+    FROM spanned
+    GROUP BY ALL
+),
+steps_per_eighth AS (
+    SELECT f.run, f.host, f.pid, f.window_id, f.eighth, count(*) AS steps
+    FROM (SELECT DISTINCT run, host, pid, window_id, has_own_steps, span_from_ns, eighth_ns, eighth FROM floors) f
+    JOIN main_steps s ON s.run = f.run AND s.host = f.host
+    WHERE (NOT has_own_steps OR s.pid = f.pid OR s.window_id = f.window_id)
+      AND s.return_ns > span_from_ns AND (s.return_ns - span_from_ns) // eighth_ns = eighth
+    GROUP BY ALL
+)
+SELECT f.*, coalesce(steps, 0) AS steps,
+       -- An op window can leave memory higher or lower than it found it.
+       EXISTS (
+           FROM overheads o
+           WHERE o.run = f.run AND o.host = f.host AND (o.pid = f.pid OR f.source = 'total') AND o.kind = 'window'
+             AND o.end_ns > span_from_ns + f.eighth * eighth_ns AND o.start_ns < span_from_ns + (f.eighth + 1) * eighth_ns
+       ) AS has_window
+FROM floors f
+LEFT JOIN steps_per_eighth s
+    ON s.run = f.run AND s.host = f.host AND s.eighth = f.eighth
+   AND s.pid IS NOT DISTINCT FROM f.pid AND s.window_id IS NOT DISTINCT FROM f.window_id

@@ -1,0 +1,43 @@
+-- about: Cores in use over time, by all of the program's processes together, against those usable.
+-- [columns]
+-- start_ns: Start of the sampling interval
+-- end_ns: Its end
+-- elapsed_seconds: Its end, from the run's start
+-- busy_cores: Threads on a core, on average
+-- waiting_cores: Threads runnable but waiting for a core, on average
+-- usable_cores: Cores allowed by affinity and cgroup quota
+-- idle_cores: Cores that no program used
+-- is_steady: Between the first and last steady steps, with no graph being built and no op window
+
+WITH used AS (
+    SELECT run, host, end_ns, sum(cpu_ns) AS cpu_ns, sum(wait_ns) AS wait_ns
+    FROM thread_samples
+    GROUP BY ALL
+),
+stepping AS (
+    SELECT run, host, min(start_ns) AS first_ns, max(end_ns) AS last_ns
+    FROM steps
+    WHERE is_main AND is_steady
+    GROUP BY ALL
+),
+unsteady AS (
+    SELECT run, host, start_ns AS since_ns, max(end_ns) OVER (PARTITION BY run, host ORDER BY start_ns) AS until_ns
+    FROM (
+        SELECT run, host, start_ns, end_ns FROM overheads
+        UNION ALL
+        SELECT run, host, start_ns, end_ns FROM calls WHERE built_graph
+    )
+)
+SELECT h.run, h.host, h.rank, h.start_ns, h.end_ns,
+       (h.end_ns - runs.start_ns) / 1e9 AS elapsed_seconds,
+       coalesce(cpu_ns, 0) / (h.end_ns - h.start_ns) AS busy_cores,
+       coalesce(wait_ns, 0) / (h.end_ns - h.start_ns) AS waiting_cores,
+       coalesce(h.usable_cores, runs.usable_cores) AS usable_cores,
+       idle_cores,
+       coalesce(h.start_ns >= first_ns AND h.end_ns <= last_ns AND coalesce(until_ns, 0) <= h.start_ns, false) AS is_steady
+FROM host_samples h
+LEFT JOIN used USING (run, host, end_ns)
+JOIN runs USING (run, host)
+LEFT JOIN stepping USING (run, host)
+ASOF LEFT JOIN unsteady u ON u.run = h.run AND u.host = h.host AND h.end_ns > since_ns
+ORDER BY h.run, h.host, h.end_ns

@@ -1,0 +1,18 @@
+-- about: One row per GPU kernel that ran in a window.
+-- [columns]
+-- event_id: Its row of events
+-- device: Such as GPU:0
+-- stream: The stream that ran it
+-- name: The kernel's name
+-- op_name: The op that launched it, where the trace says
+-- op_type: That op's type
+-- hlo_op: The XLA instruction, if XLA compiled it
+-- start_ns: Start
+-- end_ns: End
+-- kernel_ms: Duration
+
+SELECT run, host, rank, pid, window_id, event_id, device, stream, name, op_name, op_type, hlo_op, start_ns, end_ns,
+       (end_ns - start_ns) / 1e6 AS kernel_ms
+FROM _device_events
+WHERE NOT is_copy
+ORDER BY kernel_ms DESC

@@ -1,0 +1,30 @@
+-- about: Memory over time: one row per sample of each process, device and source.
+-- [columns]
+-- time_ns: When
+-- elapsed_seconds: When, from the run's start
+-- device: CPU for the host's memory, or such as GPU:0
+-- source: rss, private (RSS less mapped files), pss, heap (live malloc blocks), allocator (TensorFlow's) or nvml
+-- used_mb: Memory in use
+-- is_disturbed: Whether tfprobe held memory of its own in the process just then
+
+WITH samples AS (
+    SELECT run, host, rank, pid, time_ns, 'CPU' AS device,
+           unnest(['rss', 'private', 'pss']) AS source,
+           unnest([rss_bytes, rss_bytes - coalesce(shared_bytes, 0), pss_bytes]) AS used_bytes
+    FROM process_samples
+    UNION ALL
+    SELECT run, host, rank, pid, time_ns, 'CPU', 'heap', live_bytes FROM heap_samples
+    UNION ALL
+    SELECT run, host, rank, pid, time_ns, regexp_replace(device, '^CPU:0$', 'CPU'), 'allocator', current_bytes
+    FROM allocator_samples
+    UNION ALL
+    SELECT run, host, rank, pid, time_ns, 'GPU:' || gpu, 'nvml', coalesce(program_bytes, used_bytes) FROM gpu_samples
+)
+SELECT s.run, s.host, s.rank, s.pid, time_ns, (time_ns - runs.start_ns) / 1e9 AS elapsed_seconds, device, source,
+       to_mb(used_bytes) AS used_mb,
+       coalesce(disturbed_until_ns >= time_ns, false) AS is_disturbed
+FROM samples s
+JOIN runs USING (run, host)
+ASOF LEFT JOIN _disturbances d ON s.run = d.run AND s.host = d.host AND s.pid = d.pid AND time_ns >= since_ns
+WHERE used_bytes IS NOT NULL
+ORDER BY s.run, s.host, s.pid, device, source, time_ns
