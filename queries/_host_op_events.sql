@@ -10,24 +10,25 @@ WITH flagged AS (
 ),
 types AS (
     SELECT run, window_id, type_id,
-           regexp_extract(name, '^([^:\s#$]+):([A-Z_]\w*)$', ['op_name', 'op_type']) AS graph_op,
+           regexp_extract(name, '^([^:\s#$]+):[A-Z_]\w*$', 1) AS graph_op_name,
+           regexp_extract(name, '^[^:\s#$]+:([A-Z_]\w*)$', 1) AS graph_op_type,
            regexp_extract(name, '^EagerLocalExecute: ([A-Z]\w*)$', 1) AS eager_type
     FROM event_types
     -- An eager op has an event of its own in older versions, and only this one in newer.
-    WHERE graph_op.op_type != '' OR (eager_type != '' AND (run, window_id) NOT IN (
+    WHERE graph_op_type != '' OR (eager_type != '' AND (run, window_id) NOT IN (
         SELECT (run, window_id) FROM flagged WHERE is_eager
     ))
 ),
 op_events AS (
     SELECT run, host, rank, pid, window_id, event_id, line_id, line_name, start_ns, end_ns,
-           coalesce(nullif(graph_op.op_name, ''), eager_type, name) AS op_name,
-           coalesce(nullif(graph_op.op_type, ''), eager_type, regexp_replace(name, '\.\d+$', '')) AS op_type,
+           coalesce(nullif(graph_op_name, ''), eager_type, name) AS op_name,
+           coalesce(nullif(graph_op_type, ''), eager_type, regexp_replace(name, '\.\d+$', '')) AS op_type,
            coalesce(is_eager, eager_type != '', false) AS is_eager,
            coalesce(is_xla, false) AS is_xla
     FROM events
     LEFT JOIN types USING (run, window_id, type_id)
     LEFT JOIN flagged USING (run, window_id, event_id)
-    WHERE plane LIKE '/host:%' AND (graph_op IS NOT NULL OR flagged.is_xla)
+    WHERE plane LIKE '/host:%' AND (graph_op_type IS NOT NULL OR flagged.is_xla)
 ),
 edges AS (
     SELECT run, window_id, line_id, event_id, start_ns AS at_ns, 1 AS change, -end_ns AS tie FROM op_events

@@ -27,3 +27,13 @@ CREATE TEMP MACRO is_bookkeeping_op(op_type) AS regexp_full_match(op_type,
 );
 
 CREATE TEMP MACRO predicted_severity() AS if(getvariable('target') = 'gpu', 'warning', 'note');
+
+-- A number to three figures, for a sentence.
+CREATE TEMP MACRO figure(number) AS if(number >= 100, format('{:,}', round(number)::BIGINT), format('{:.3g}', number::DOUBLE));
+
+CREATE TEMP MACRO duration(minutes) AS CASE
+    WHEN minutes < 2 THEN round(minutes * 60)::BIGINT || ' seconds'
+    WHEN minutes < 120 THEN round(minutes)::BIGINT || ' minutes'
+    WHEN minutes < 48 * 60 THEN round(minutes / 60)::BIGINT || ' hours'
+    ELSE round(minutes / 60 / 24)::BIGINT || ' days'
+END;

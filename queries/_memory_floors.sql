@@ -5,11 +5,14 @@
 WITH main_steps AS (
     SELECT run, host, pid, window_id, step, start_ns, return_ns FROM steps WHERE is_main
 ),
--- The first call builds what the others reuse.
+-- The first call builds what the others reuse, and the first op windows come right after it.
 own_spans AS (
-    SELECT run, host, pid, window_id, min(return_ns) AS from_ns, max(return_ns) AS to_ns
-    FROM main_steps
-    GROUP BY ALL
+    SELECT run, host, pid, window_id, to_ns, greatest(first_ns, (
+        SELECT max(end_ns) FROM overheads o
+        WHERE o.run = s.run AND o.host = s.host AND o.pid = s.pid AND kind = 'window'
+          AND end_ns < first_ns + least((to_ns - first_ns) // 2, 30_000_000_000)
+    )) AS from_ns
+    FROM (SELECT run, host, pid, window_id, min(return_ns) AS first_ns, max(return_ns) AS to_ns FROM main_steps GROUP BY ALL) s
 ),
 -- With no steps at all, work starts once the imports are done.
 host_spans AS (
@@ -59,7 +62,8 @@ floors AS (
     SELECT run, host, pid, window_id, device, source, has_own_steps, span_from_ns, span_to_ns,
            (span_to_ns - span_from_ns) // 8 + 1 AS eighth_ns,
            (time_ns - span_from_ns) // eighth_ns AS eighth,
-           min(used_mb) AS floor_mb, max(used_mb) AS peak_mb, min(processes) AS processes
+           min(used_mb) AS floor_mb, min(processes) AS processes,
+           min(used_mb) FILTER ((time_ns - span_from_ns) % eighth_ns >= eighth_ns // 2) AS late_floor_mb
     FROM spanned
     GROUP BY ALL
 ),

@@ -44,7 +44,8 @@ class Database:
         """The rows of the last statement."""
         if not self._connection.extract_statements(sql):
             raise TfprobeError("the query is empty")
-        return self._connection.execute(sql).to_arrow_reader(ROWS_PER_FETCH)
+        relation = self._connection.sql(sql)
+        return pa.table({}).to_reader() if relation is None else relation.to_arrow_reader(ROWS_PER_FETCH)
 
     def rows(self, sql: str) -> list[dict[str, Any]]:
         rows: list[dict[str, Any]] = self.query(sql).read_all().to_pylist()

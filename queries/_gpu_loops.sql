@@ -1,0 +1,64 @@
+-- about: Loops and RNN cells that ran on a GPU, by the scope that owns them, read from op names. Where CUPTI
+--   failed, the names come from allocations. The owner is '' for a loop with no scope, which is how a
+--   cuDNN-eligible tf_keras layer looks when it runs generic.
+
+WITH activity AS (
+    SELECT run, host, pid, window_id, op_name, start_ns, end_ns FROM kernels WHERE op_name IS NOT NULL
+    UNION ALL
+    SELECT run, host, pid, window_id, op_name, time_ns, time_ns
+    FROM allocations
+    ANTI JOIN (FROM kernels WHERE op_name IS NOT NULL) USING (run, window_id)
+    WHERE device != 'CPU' AND NOT is_release AND op_name != ''
+),
+names AS (
+    SELECT op_name,
+           '/' || regexp_replace(
+               op_name, '\b((Stateful)?PartitionedCall|cond|stacked_rnn_cells|multi_rnn_cell|cell)(_\d+)?/', '', 'g'
+           ) AS path,
+           upper(regexp_extract(path, '/(?:basic_)?(lstm|gru)_cell(?:_\d+)?/', 1)) AS cell,
+           regexp_extract(path, if(
+               cell != '', '^(.*?)(?:/while(?:_\d+)?(?:/body)?)?/[^/]+_cell(?:_\d+)?/', '^(.*)/while(?:_\d+)?/'
+           ), 1) AS owner_path,
+           regexp_replace(regexp_extract(owner_path, '[^/]*$'), '^(_\d+|gradients(_\d+)?)$', '') AS owner,
+           regexp_matches(path, if(cell != '', '/while(_\d+)?(/body)?/[^/]+_cell', '/while(_\d+)?/')) AS is_in_loop,
+           regexp_matches(path, 'gradient|_grad/') AS is_backward,
+           regexp_extract(path, '/while(?:_\d+)?/([A-Za-z]+)(?:_\d+)?$', 1) AS bare_op,
+           cell = '' AND regexp_matches(path, '(?i)_cell(_\d+)?/|/conv') AS is_other_cell
+    FROM (SELECT DISTINCT op_name FROM activity)
+    WHERE cell != '' OR is_in_loop
+),
+-- A generic loop leaves the GPU idle between its small kernels, and those gaps are its cost too.
+timeline AS (
+    SELECT activity.*, names.* EXCLUDE (op_name),
+           if(lead(owner) OVER in_order IS NULL, end_ns, lead(start_ns) OVER in_order) - start_ns AS spent_ns,
+           end_ns > start_ns AS is_kernel
+    FROM activity
+    LEFT JOIN names USING (op_name)
+    WINDOW in_order AS (PARTITION BY run, window_id ORDER BY start_ns)
+    QUALIFY owner IS NOT NULL
+),
+per_op AS (
+    SELECT t.run, t.host, t.pid, owner, op_name, cell, is_in_loop, is_backward, bare_op, is_other_cell,
+           count(*) AS events, count(*) FILTER (is_kernel) AS kernels, sum(spent_ns) AS spent_ns
+    FROM timeline t
+    ASOF JOIN _window_steps step USING (run, window_id, start_ns)
+    WHERE t.start_ns < step.end_ns
+    GROUP BY ALL
+)
+SELECT o.run, o.host, o.pid, owner,
+       coalesce(max(nullif(cell, '')), CASE
+           WHEN bool_or(is_other_cell) THEN NULL
+           -- XLA's fusions hide the gates' ops, but a layer's default name still tells its class.
+           WHEN regexp_full_match(owner, '((for|back)ward_)?(lstm|gru)(_\d+)*') THEN upper(regexp_extract(owner, 'lstm|gru'))
+           WHEN list_has_all(list(bare_op), ['MatMul', 'split', 'Sigmoid', 'Tanh']) THEN 'LSTM or GRU'
+       END) AS cell,
+       round(coalesce(
+           median(events) FILTER (is_in_loop AND NOT is_backward) / steps,
+           -- Unrolled, each time step has its own copies of the ops, with up to eight products.
+           count(*) FILTER (NOT is_backward AND op_name LIKE '%MatMul%') / 8
+       )) AS iterations,
+       nullif(sum(kernels), 0) / steps AS kernels_per_step,
+       least(sum(spent_ns) / total_ns, 1) AS step_share
+FROM per_op o
+JOIN _window_totals w ON w.run = o.run AND w.host = o.host AND w.pid IS NOT DISTINCT FROM o.pid
+GROUP BY o.run, o.host, o.pid, owner, steps, total_ns
