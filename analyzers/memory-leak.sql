@@ -35,6 +35,8 @@ SET VARIABLE min_persistence = 0.45;
 -- A leak once an epoch is a staircase, which needs clear stairs to be told from chance.
 SET VARIABLE min_stair_mb = 8;
 SET VARIABLE min_stairs = 4;
+-- The part of resident growth that must also show as new allocations or address space.
+SET VARIABLE min_new_share = 0.25;
 SET VARIABLE error_within_minutes = 60;
 SET VARIABLE warning_within_minutes = 24 * 60;
 SET VARIABLE warning_mb_per_minute = 50;
@@ -101,7 +103,16 @@ growing AS (
            END AS kind
     FROM shapes
     -- A sawtooth caught on its way up is still below an earlier tooth.
-    WHERE (is_slope OR is_staircase) AND ends_highest AND (source != 'total' OR new_processes >= 3)
+    WHERE (is_slope OR is_staircase) AND ends_highest AND CASE source
+        WHEN 'total' THEN new_processes >= 3
+        WHEN 'reserved' THEN false
+        -- A buffer allocated up front becomes resident as it fills, but nothing new is handed out.
+        WHEN 'private' THEN coalesce((
+            SELECT max(list_sum(other.latest_first[1:shapes.eighths])) FROM shapes other
+            WHERE other.host = shapes.host AND other.pid = shapes.pid AND other.device = 'CPU' AND other.source != 'private'
+        ) >= getvariable('min_new_share') * growth_mb, true)
+        ELSE true
+    END
     -- RSS is what the kernel kills for. The heap is last, since TensorFlow's pool grows in it by doubling.
     QUALIFY row_number() OVER (
         PARTITION BY host, pid, window_id, device ORDER BY list_position(['private', 'allocator', 'heap'], source)

@@ -3,14 +3,15 @@
 -- time_ns: When
 -- elapsed_seconds: When, from the run's start
 -- device: CPU for the host's memory, or such as GPU:0
--- source: rss, private (RSS less mapped files), pss, heap (live malloc blocks), allocator (TensorFlow's) or nvml
+-- source: rss, private (RSS less mapped files), pss, reserved (touched or not), heap (live malloc blocks),
+--   allocator (TensorFlow's) or nvml
 -- used_mb: Memory in use
 -- is_disturbed: Whether tfprobe held memory of its own in the process just then
 
 WITH samples AS (
     SELECT run, host, rank, pid, time_ns, 'CPU' AS device,
-           unnest(['rss', 'private', 'pss']) AS source,
-           unnest([rss_bytes, rss_bytes - coalesce(shared_bytes, 0), pss_bytes]) AS used_bytes
+           unnest(['rss', 'private', 'pss', 'reserved']) AS source,
+           unnest([rss_bytes, rss_bytes - coalesce(shared_bytes, 0), pss_bytes, reserved_bytes]) AS used_bytes
     FROM process_samples
     UNION ALL
     SELECT run, host, rank, pid, time_ns, 'CPU', 'heap', live_bytes FROM heap_samples

@@ -101,6 +101,7 @@ class HostSampler:
             time_ns=now,
             rss_bytes=memory.rss,
             shared_bytes=getattr(memory, "shared", None),
+            reserved_bytes=getattr(memory, "data", None),
             pss_bytes=pss_bytes,
         )
 

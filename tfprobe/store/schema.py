@@ -181,6 +181,7 @@ TABLES: dict[str, Table] = {
         TIME,
         Column("rss_bytes", INT, "Resident memory"),
         Column("shared_bytes", INT, "The part of it that is mapped files or shared memory"),
+        Column("reserved_bytes", INT, "Private writable address space, whether or not it has been touched"),
         Column("pss_bytes", INT, "Resident memory with shared pages split among their users; read less often"),
     ),
     "heap_samples": _table(
