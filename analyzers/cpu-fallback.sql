@@ -3,21 +3,21 @@
 --
 -- [no_kernel]
 -- title: {op_type} has no GPU kernel and runs on the CPU
--- why: {cpu_ms_per_step:.3g} ms a step in {op_types}. {copies}
--- fix: {advice}
+-- why: {cpu_ms_per_step:.3g} ms a step in {op_types}. {_copies}
+-- fix: {_advice}
 --
 -- [placed]
 -- title: {op_type} runs on the CPU in a GPU run
--- why: {cpu_ms_per_step:.3g} ms a step in {op_types}, most of it in {op_name}. {copies}
+-- why: {cpu_ms_per_step:.3g} ms a step in {op_types}, most of it in {op_name}. {_copies}
 -- fix: Remove any tf.device("/CPU:0") around these ops or their variable. Otherwise one op on that variable has no
 --   GPU kernel for its dtypes, often an optimizer's sparse update: replace it, or try a newer TensorFlow.
 --
 -- [predicted]
 -- title: {op_type} has no GPU kernel and would run on the CPU
--- why: This build of TensorFlow has none{for_dtypes}. Its inputs would be copied to the host every step, and any
+-- why: This build of TensorFlow has none{_for_dtypes}. Its inputs would be copied to the host every step, and any
 --   variable that it uses would stay there. This is about a step without XLA: with jit_compile=True, which is
 --   Keras 3's default on a GPU, the op is either compiled or fails.
--- fix: {advice}
+-- fix: {_advice}
 -- query: FROM placements WHERE NOT has_gpu_kernel
 --
 -- [cpu_build]
@@ -108,8 +108,8 @@ measured AS (
            cpu_ms_per_step, step_share,
            to_mb(size_bytes) / steps AS copied_mb_per_step, copy_ms / steps AS copy_ms_per_step,
            coalesce(format('They cause {:.3g} MB of copies a step, which take {:.3g} ms.',
-                           copied_mb_per_step, copy_ms_per_step), 'The trace shows no copies for them.') AS copies,
-           if(lacks_kernel, fallback_advice(op_type), NULL) AS advice
+                           copied_mb_per_step, copy_ms_per_step), 'The trace shows no copies for them.') AS _copies,
+           if(lacks_kernel, fallback_advice(op_type), NULL) AS _advice
     FROM worst_process, caused_copies, (FROM fallen ORDER BY lacks_kernel DESC, self_ns DESC LIMIT 1)
 ),
 
@@ -184,8 +184,8 @@ without_kernel AS (
 predicted AS (
     SELECT DISTINCT ON (op_type)
            'predicted' AS kind, op_type AS subject, 'predicted' AS basis, predicted_severity() AS severity,
-           op_type, dtypes, coalesce(' for ' || array_to_string(dtypes, ', '), '') AS for_dtypes,
-           fallback_advice(op_type) AS advice, file, line
+           op_type, dtypes, coalesce(' for ' || array_to_string(dtypes, ', '), '') AS _for_dtypes,
+           fallback_advice(op_type) AS _advice, file, line
     FROM without_kernel
     WHERE NOT EXISTS (FROM _gpu_use WHERE has_gpu OR has_tpu)
     ORDER BY op_type, elements DESC NULLS FIRST, line

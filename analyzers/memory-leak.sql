@@ -1,24 +1,24 @@
 -- about: Memory that goes on growing, in a process, in a pool of workers or on a device.
--- why: Its lowest level rose by {growth_mb:,g} MB in {growth_seconds:,.0f} s ({source}){trend}. {outlook}
+-- why: Its lowest level rose by {_growth} MB in {growth_seconds:,.0f} s ({source}){_trend}. {_outlook}
 -- query: FROM memory WHERE NOT is_disturbed
 --
 -- [process]
--- title: Memory grows by {rate}
+-- title: Memory grows by {_rate}
 -- fix: Find what each step keeps: tensors or arrays added to a list, or a new model, tf.function or graph op. Keep
 --   plain numbers, build such things once, and call keras.backend.clear_session() between models.
 --
 -- [workers]
--- title: Memory grows by {rate} in {workers}
+-- title: Memory grows by {_rate} in {_workers}
 -- fix: Keep no model or data per task in a worker: reuse one model and load weights into it. Or restart the workers
 --   from time to time, as Pool(maxtasksperchild=...) does.
 --
 -- [pile]
--- title: Processes pile up, and memory grows by {rate}
+-- title: Processes pile up, and memory grows by {_rate}
 -- fix: Close and join each pool or process when its work is done, or make one pool and reuse it.
 -- query: FROM processes
 --
 -- [device]
--- title: Memory on {device} grows by {rate}
+-- title: Memory on {device} grows by {_rate}
 -- fix: Keep no tensor from one step to the next: store float(value) or value.numpy(). Build models and variables once.
 
 -- Shorter runs are all warm-up. Without steps to mark where work starts, it takes longer to be sure.
@@ -157,11 +157,12 @@ with_room AS (
            END AS severity,
            CASE source WHEN 'heap' THEN 'live heap' WHEN 'allocator' THEN 'TensorFlow''s allocator' ELSE 'resident' END
                AS source,
-           if(kind = 'workers', processes || ' worker process' || if(processes = 1, '', 'es'), NULL) AS workers,
-           concat_ws(', ', figure(mb_per_step) || ' MB a step', figure(mb_per_minute) || ' MB a minute') AS rate,
-           if(is_slowing, '. The growth slows but has not levelled off', '') AS trend,
+           if(kind = 'workers', processes || ' worker process' || if(processes = 1, '', 'es'), NULL) AS _workers,
+           concat_ws(', ', figure(mb_per_step) || ' MB a step', figure(mb_per_minute) || ' MB a minute') AS _rate,
+           figure(growth_mb) AS _growth,
+           if(is_slowing, '. The growth slows but has not levelled off', '') AS _trend,
            coalesce('At this rate the ' || figure(room_mb) || ' MB left last ' || duration(minutes_left) || '.',
-                    'The memory limit is not known.') AS outlook
+                    'The memory limit is not known.') AS _outlook
     FROM with_room
     QUALIFY row_number() OVER (PARTITION BY subject ORDER BY mb_per_minute DESC) = 1
 )

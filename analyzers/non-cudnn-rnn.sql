@@ -4,12 +4,12 @@
 -- [blocked]
 -- title: {cell} "{layer}" runs without cuDNN
 -- why: {blockers} rules cuDNN out, so each time step launches its own small kernels.
--- fix: {advice}
+-- fix: {_advice}
 --
 -- [predicted]
 -- title: {cell} "{layer}" would run without cuDNN on a GPU
 -- why: {blockers} rules cuDNN out, so each time step would launch its own small kernels, with or without XLA.
--- fix: {advice}
+-- fix: {_advice}
 --
 -- [masked]
 -- title: {cell} "{layer}" is eligible for cuDNN but ran the generic loop
@@ -28,8 +28,7 @@
 -- why: It ran as a loop of small ops, with {iterations:.0f} iterations a step. The trace does not hold its arguments.
 -- fix: Use the LSTM or GRU layer with the default activation, recurrent_activation, recurrent_dropout, unroll,
 --   use_bias and reset_after, and pad on the right. Run it under tfprobe trace to learn which is at fault.
--- query: SELECT op_name, count(*) FROM (SELECT op_name FROM kernels UNION ALL SELECT op_name FROM allocations)
---   WHERE regexp_matches(op_name, 'while|_cell') GROUP BY ALL ORDER BY 2 DESC
+-- query: FROM gpu_loops
 
 -- cuDNN gains by fusing time steps, so a loop shorter than this is only a note.
 SET VARIABLE min_iterations = 3;
@@ -60,7 +59,7 @@ matched AS (
                    THEN if(masked, 'masked', 'eligible')
            END AS kind
     FROM layers l
-    FULL JOIN _gpu_loops loop ON loop.host = l.host AND loop.pid = l.pid AND (
+    FULL JOIN gpu_loops loop ON loop.host = l.host AND loop.pid = l.pid AND (
         list_contains(owners, owner)
         -- Which layers own a loop with no scope is known only if they are masked, or if none used cuDNN.
         OR (owner = '' AND loop.cell IS NOT NULL AND library = 'tf_keras' AND len(blockers) = 0
@@ -102,7 +101,7 @@ SELECT * REPLACE (nullif(blockers, []) AS blockers),
            WHEN 'use_bias' THEN 'Use use_bias=True, the default. This adds weights, so retrain the model.'
            WHEN 'reset_after' THEN 'Use reset_after=True, the default. This changes the weights, so retrain the model.'
            ELSE 'Remove ' || blocker || '.'
-       END), ' '), '') || if(masked, ' The layer is masked, so also pad with padding="post".', '') AS advice
+       END), ' '), '') || if(masked, ' The layer is masked, so also pad with padding="post".', '') AS _advice
 FROM found
 WINDOW same_name AS (PARTITION BY layer ORDER BY file, line, blockers)
 UNION ALL BY NAME

@@ -6,6 +6,7 @@ The fixed form uses Keras' variant of the update, which has one.
 
 import sys
 
+import numpy as np
 import tensorflow as tf
 
 FIXED = "--fixed" in sys.argv
@@ -37,7 +38,7 @@ def step(pairs: tf.Tensor) -> tf.Tensor:
     return loss
 
 
-train_step = tf.function(step)
+train_step, rng = tf.function(step), np.random.default_rng(0)
 for _ in range(STEPS):
-    loss = train_step(tf.random.uniform((1024, 2), maxval=ROWS, dtype=tf.int64))
+    loss = train_step(rng.integers(ROWS, size=(1024, 2)))
 print(f"final loss {float(loss):.4f}")

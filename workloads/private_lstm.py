@@ -9,7 +9,7 @@ import keras
 import tensorflow as tf
 
 FIXED = "--fixed" in sys.argv
-STEPS, BATCH, CLIP_NORM, NOISE = 120, 8, 1.0, 0.5
+STEPS, BATCH, CLIP_NORM, NOISE = 400, 8, 1.0, 0.5
 
 keras.utils.set_random_seed(0)
 if FIXED:

@@ -14,7 +14,7 @@ from tfprobe.analysis.verdicts import BASES, SEVERITIES, Finding, Location, Pass
 from tfprobe.errors import TfprobeError
 from tfprobe.store.run import Run
 
-# Every other column of a rule's row is evidence.
+# Every other column of a rule's row is evidence, unless its name starts with "_": that one only serves the wording.
 _RESERVED = ("kind", "subject", "severity", "basis", "file", "line", "step_share", "skipped")
 
 
@@ -69,11 +69,15 @@ def _finding(run: Run, rule: SqlFile, row: dict[str, Any]) -> Finding:
         basis=basis,
         caused_by=None,
         title=title,
-        evidence={name: value for name, value in row.items() if name not in _RESERVED and value is not None} | notes,
+        evidence={name: row[name] for name in row if _is_evidence(name) and row[name] is not None} | notes,
         fix=fix,
         location=Location(row["file"], row["line"]) if row.get("file") and row.get("line") else None,
         step_share=row.get("step_share"),
     )
+
+
+def _is_evidence(column: str) -> bool:
+    return column not in _RESERVED and not column.startswith("_")
 
 
 def _tidy(value: Any) -> Any:

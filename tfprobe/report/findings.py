@@ -61,23 +61,24 @@ def _summary(manifest: dict[str, Any]) -> Iterator[str]:
 
 
 def _write_finding(console: Console, finding: Finding, source_lines: dict[str, str]) -> None:
-    share = f": {finding.step_share:.0%} of each step" if finding.step_share is not None else ""
-    console.print()
-    console.print(
-        Text.assemble(
-            (finding.severity, _STYLES[finding.severity]),
-            f"  {printable(finding.rule)}  ",
-            (printable(finding.title) + share, "bold"),
-            " (predicted)" * (finding.basis == "predicted"),
-        )
+    share = f" ({finding.step_share:.0%} of each step)" if finding.step_share is not None else ""
+    heading = Text.assemble(
+        (finding.severity, _STYLES[finding.severity]),
+        f"  {printable(finding.rule)}  ",
+        (printable(finding.title), "bold"),
+        share + " (predicted)" * (finding.basis == "predicted"),
     )
+    console.print()
+    for line in heading.wrap(console, console.width):
+        line.rstrip()
+        console.print(line)
     if place := finding.location:
         source = source_lines.get(f"{place.file}:{place.line}", "")
         console.print(Text.assemble("  ", (printable(_short(place)), "cyan"), f"   {printable(source)}"), soft_wrap=True)
     why = [("why", str(finding.evidence["why"]))] if "why" in finding.evidence else []
     _write_notes(console, [*why, ("fix", finding.fix)], indent=2)
     if query := finding.evidence.get("query"):
-        command = shlex.join(["tfprobe", "sql", finding.run, str(query)])
+        command = f"tfprobe sql {shlex.quote(finding.run)} {_quoted(str(query))}"
         console.print(Text.assemble(("  see  ", "dim"), printable(command)), soft_wrap=True)
 
 
@@ -87,6 +88,11 @@ def _write_notes(console: Console, notes: list[tuple[str, str]], indent: int) ->
         for index, line in enumerate(textwrap.wrap(printable(note), max(console.width - margin, 20))):
             lead = (" " * indent + label * (index == 0)).ljust(margin)
             console.print(Text.assemble((lead, "dim"), line), soft_wrap=True)
+
+
+def _quoted(query: str) -> str:
+    """Double quotes keep SQL's own quotes readable, but only where the shell would expand nothing inside them."""
+    return shlex.quote(query) if set(query) & set('"$`!\\') else f'"{query}"'
 
 
 def _short(place: Location) -> str:

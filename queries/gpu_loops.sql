@@ -1,6 +1,11 @@
 -- about: Loops and RNN cells that ran on a GPU, by the scope that owns them, read from op names. Where CUPTI
---   failed, the names come from allocations. The owner is '' for a loop with no scope, which is how a
---   cuDNN-eligible tf_keras layer looks when it runs generic.
+--   failed, the names come from allocations.
+-- [columns]
+-- owner: The innermost scope around the loop; empty for a cuDNN-eligible tf_keras layer that ran generic
+-- cell: LSTM or GRU, where its ops show one
+-- iterations: Forward iterations a step
+-- kernels_per_step: Kernels that it launched a step; null where CUPTI failed
+-- step_share: Its kernels and the gaps between them, as a part of the step
 
 WITH activity AS (
     SELECT run, host, pid, window_id, op_name, start_ns, end_ns FROM kernels WHERE op_name IS NOT NULL
@@ -27,22 +32,30 @@ names AS (
     FROM (SELECT DISTINCT op_name FROM activity)
     WHERE cell != '' OR is_in_loop
 ),
--- A generic loop leaves the GPU idle between its small kernels, and those gaps are its cost too.
-timeline AS (
-    SELECT activity.*, names.* EXCLUDE (op_name),
-           if(lead(owner) OVER in_order IS NULL, end_ns, lead(start_ns) OVER in_order) - start_ns AS spent_ns,
-           end_ns > start_ns AS is_kernel
-    FROM activity
+in_steps AS (
+    SELECT a.*, names.* EXCLUDE (op_name), step,
+           sum((owner IS NULL)::INT) OVER so_far AS other_events,
+           sum(if(owner IS NULL, a.end_ns - a.start_ns, 0)) OVER so_far AS other_ns
+    FROM activity a
+    ASOF JOIN _window_steps step USING (run, window_id, start_ns)
     LEFT JOIN names USING (op_name)
-    WINDOW in_order AS (PARTITION BY run, window_id ORDER BY start_ns)
+    WHERE a.start_ns < step.end_ns
+    WINDOW so_far AS (PARTITION BY a.run, a.window_id, step ORDER BY a.start_ns ROWS UNBOUNDED PRECEDING)
     QUALIFY owner IS NOT NULL
 ),
+-- A generic loop leaves the GPU idle between its small kernels, and those gaps are its cost too. A few stray ops
+-- can fall into such a gap; more mean that the loop was over.
+timeline AS (
+    SELECT *, end_ns > start_ns AS is_kernel,
+           if(lead(other_events) OVER in_order - other_events <= if(lead(owner) OVER in_order = owner, 8, 0),
+              greatest(lead(start_ns - other_ns) OVER in_order + other_ns, start_ns), end_ns) - start_ns AS spent_ns
+    FROM in_steps
+    WINDOW in_order AS (PARTITION BY run, window_id, step ORDER BY start_ns)
+),
 per_op AS (
-    SELECT t.run, t.host, t.pid, owner, op_name, cell, is_in_loop, is_backward, bare_op, is_other_cell,
+    SELECT run, host, pid, owner, op_name, cell, is_in_loop, is_backward, bare_op, is_other_cell,
            count(*) AS events, count(*) FILTER (is_kernel) AS kernels, sum(spent_ns) AS spent_ns
-    FROM timeline t
-    ASOF JOIN _window_steps step USING (run, window_id, start_ns)
-    WHERE t.start_ns < step.end_ns
+    FROM timeline
     GROUP BY ALL
 )
 SELECT o.run, o.host, o.pid, owner,

@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import pytest
+from support.scenes import Scene
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_state(tmp_path_factory):
+    """Keeps the pointer to the latest run out of the developer's home."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture
+def scene(tmp_path):
+    return Scene(tmp_path)
+
+
+@pytest.fixture
+def small_run(scene):
+    scene.steps()
+    scene.threads(7)
+    return scene.finish()
+
+
+@pytest.fixture(scope="session")
+def public_traces():
+    if "TFPROBE_TEST_TRACES" not in os.environ:
+        pytest.skip("TFPROBE_TEST_TRACES does not name the folder of third-party traces")
+    return Path(os.environ["TFPROBE_TEST_TRACES"])

@@ -1,0 +1,121 @@
+import math
+import random
+
+import pytest
+from support.scenes import MB, PID, SCRIPT, Scene, at, judge_imported, span
+from support.traces import Trace
+
+RULE = "memory-leak"
+
+
+@pytest.fixture
+def training(scene):
+    scene.steps()
+    scene.threads(7, available_mb=6000)
+    return scene
+
+
+def test_steady_growth_is_sized_with_the_time_left(training):
+    training.memory(lambda time: 500 + 10 * time)
+    training.add("heap_lines", time_ns=at(30), file=SCRIPT, line=21, growth_bytes=50 * MB)
+    (finding,) = training.judge(RULE).findings
+    sizes = [finding.evidence[name] for name in ("mb_per_step", "mb_per_minute", "minutes_left")]
+    assert sizes == pytest.approx([1, 600, 10], rel=0.05)
+    assert (finding.severity, finding.step_share, finding.location.line) == ("error", None, 21)
+
+
+@pytest.mark.parametrize(
+    "resident_mb",
+    [
+        pytest.param(lambda time: 500 + 200 * math.log(1 + time), id="logarithm"),
+        pytest.param(lambda time: 500 + 60 * math.sqrt(time), id="square root"),
+        pytest.param(lambda time: 500 + 80 * (time // 8), id="once an epoch"),
+        pytest.param(lambda time: 500 + 5 * time + 100 * (time % 2), id="under a sawtooth"),
+        pytest.param(lambda time: 500 + 10 * max(time - 15, 0), id="starts late"),
+    ],
+)
+def test_growth_that_goes_on_is_found(training, resident_mb):
+    training.memory(resident_mb)
+    assert [finding.id for finding in training.judge(RULE).findings] == ["memory-leak:process"]
+
+
+@pytest.mark.parametrize(
+    "resident_mb",
+    [
+        pytest.param(lambda time: 500 + 20 * min(time, 25), id="cache that fills"),
+        pytest.param(lambda time: 500 + 20 * min(time, 34), id="cache that fills late"),
+        pytest.param(lambda time: 900 - 400 * math.exp(-time / 6), id="cache that fills ever more slowly"),
+        pytest.param(lambda time: 500 + 50 * (time % 4), id="sawtooth"),
+        pytest.param(lambda time: 500 + 20 * (time % 23), id="slow sawtooth"),
+        pytest.param(lambda time: 500 + 800 * (time > 30), id="one jump"),
+    ],
+)
+def test_growth_that_ends_passes(training, resident_mb):
+    training.memory(resident_mb)
+    assert training.judge(RULE).passed
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_is_no_leak(training, seed):
+    noise = random.Random(seed)
+    training.memory(lambda _: noise.gauss(900, 60))
+    assert training.judge(RULE).passed
+
+
+def test_a_buffer_allocated_up_front_is_no_leak_while_it_fills(training):
+    training.memory(lambda time: 500 + 10 * time, reserved_mb=lambda _: 3000)
+    assert training.judge(RULE).passed
+
+
+def test_what_windows_leave_behind_is_no_leak(training):
+    starts = (16, 21, 26, 31, 36)
+    for start in starts:
+        training.add("overheads", kind="window", **span(start, start + 1))
+    training.memory(lambda time: 500 + 40 * sum(time > start for start in starts))
+    assert not training.judge(RULE).findings
+
+
+def test_growing_workers_are_one_finding(training):
+    training.memory(lambda _: 500)
+    for pid in (PID + 1, PID + 2):
+        training.process(pid)
+        training.memory(lambda time: 300 + 5 * time, pid=pid)
+    (finding,) = training.judge(RULE).findings
+    assert "2 worker processes" in finding.title
+    assert finding.evidence["mb_per_minute"] == pytest.approx(600, rel=0.05)
+
+
+def test_workers_that_pile_up_are_found(training):
+    training.memory(lambda _: 500)
+    for start in range(2, 40, 2):
+        training.add("processes", PID + start, start_ns=at(start))
+        training.memory(lambda _: 50, pid=PID + start, start=start)
+    assert [finding.id for finding in training.judge(RULE).findings] == ["memory-leak:pile"]
+
+
+def test_a_gpu_leak_is_measured_against_the_gpu(training):
+    training.gpu()
+    training.memory(lambda _: 500)
+    training.allocator("GPU:0", lambda time: 100 * time)
+    (finding,) = training.judge(RULE).findings
+    assert finding.id == "memory-leak:GPU:0"
+    assert finding.evidence["minutes_left"] == pytest.approx(2.1, abs=0.1)
+
+
+def test_a_short_run_says_so(tmp_path):
+    scene = Scene(tmp_path, seconds=3)
+    scene.steps()
+    scene.memory(lambda time: 500 + 100 * time)
+    assert "too short" in scene.judge(RULE).skipped[0].reason
+
+
+@pytest.mark.parametrize(("mb_per_step", "found"), [(2, [2]), (0, [])])
+def test_an_imported_trace_is_judged_by_its_gpu_allocator(tmp_path, mb_per_step, found):
+    trace = Trace()
+    for step in range(40):
+        trace.step(10 * step, 9)
+        trace.allocation("dense/MatMul", 10 * step + 1, in_use=(100 + mb_per_step * step) * MB)
+        trace.allocation("dense/Relu", 10 * step + 5, in_use=(400 + mb_per_step * step) * MB)
+    verdicts = judge_imported(tmp_path, trace, RULE)
+    assert [round(finding.evidence["mb_per_step"]) for finding in verdicts.findings] == found
+    assert not verdicts.skipped

@@ -1,0 +1,119 @@
+"""Runs made from tables alone, so that a rule can be tried on machines and histories that no test could have."""
+
+from collections import defaultdict
+
+from tfprobe.analysis.rules import analyze, load_rules
+from tfprobe.ingest import xspace
+from tfprobe.ingest.profiles import import_profiles
+from tfprobe.ingest.xspace_proto import decode
+from tfprobe.store.run import Run
+from tfprobe.store.tables import Origin, TableWriter
+
+HOST, PID, SCRIPT = "host", 100, "/project/train.py"
+START_NS = 1_700_000_000 * 10**9
+MB = 10**6
+TICK = 0.25
+
+
+def at(seconds):
+    return START_NS + round(seconds * 1e9)
+
+
+def span(start, end):
+    return {"start_ns": at(start), "end_ns": at(end)}
+
+
+def judge(run, *rules, target=None):
+    return analyze([run], {name: rule for name, rule in load_rules().items() if name in rules}, target)
+
+
+def judge_imported(folder, trace, *rules):
+    return judge(import_profiles([trace.save(folder / "host.xplane.pb")], folder / "imported"), *rules)
+
+
+class Scene:
+    """A traced run. Times are in seconds from its start."""
+
+    def __init__(self, folder, seconds=40, cores=8):
+        self.seconds, self.cores = seconds, cores
+        self._writer = TableWriter(Run.create(folder / "run"))
+        self._rows = defaultdict(list)
+        self.add("runs", None, **span(0, seconds), usable_cores=float(cores), physical_cores=cores, exit_status=0)
+        self.process(PID)
+
+    def add(self, table, pid=PID, /, **row):
+        self._rows[table, pid].append(row)
+
+    def ticks(self, start=0):
+        return [tick * TICK for tick in range(round(start / TICK) + 1, round(self.seconds / TICK) + 1)]
+
+    def process(self, pid, start=0):
+        self.add("processes", pid, parent_pid=PID, name="python", start_ns=at(start))
+        self.add("settings", pid, time_ns=at(start) + pid, kind="package", name="tensorflow", value="2.22.0")
+
+    def setting(self, kind, name, value, line=None, pid=PID):
+        site = {"file": SCRIPT, "line": line} if line else {}
+        self.add("settings", pid, time_ns=at(0.1), kind=kind, name=name, value=str(value), **site)
+
+    def steps(self, length=0.1, start=1, pid=PID, kind="fit", busy=0.99):
+        self.add("loops", pid, loop_id=0, kind=kind, function="train_step", file=SCRIPT, line=30)
+        graph_id = None if kind == "eager" else 0
+        for step in range(int((self.seconds - start) / length)):
+            begin = start + step * length
+            built = step == 0 and kind != "eager"
+            self.add("calls", pid, loop_id=0, **span(begin, begin + busy * length), graph_id=graph_id, built_graph=built)
+
+    def threads(self, busy_cores, waiting_cores=0, idle_cores=None, usable_cores=None, available_mb=8000):
+        """`busy_cores` is a number, or a function of time."""
+        for end in self.ticks():
+            busy = busy_cores(end) if callable(busy_cores) else busy_cores
+            count = max(int(-(-(busy + waiting_cores) // 1)), 1)
+            times = {"cpu_ns": round(busy / count * TICK * 1e9), "wait_ns": round(waiting_cores / count * TICK * 1e9)}
+            for thread in range(count):
+                self.add("thread_samples", **span(end - TICK, end), tid=PID + thread, name="python", **times)
+            self.add(
+                "host_samples",
+                None,
+                **span(end - TICK, end),
+                usable_cores=float(usable_cores or self.cores),
+                idle_cores=float(self.cores - busy if idle_cores is None else idle_cores),
+                available_bytes=available_mb * MB,
+            )
+
+    def memory(self, resident_mb, reserved_mb=None, pid=PID, start=0):
+        for time in self.ticks(start):
+            sizes = {"rss_bytes": resident_mb(time), "reserved_bytes": (reserved_mb or resident_mb)(time)}
+            sizes = {name: round(size * MB) for name, size in sizes.items()}
+            self.add("process_samples", pid, time_ns=at(time), shared_bytes=0, **sizes)
+
+    def allocator(self, device, used_mb):
+        for time in self.ticks():
+            used = round(used_mb(time) * MB)
+            self.add("allocator_samples", time_ns=at(time), device=device, current_bytes=used, peak_bytes=used)
+
+    def gpu(self, used=True):
+        self.add("gpu_samples", None, time_ns=at(1), gpu=0, name="Tesla T4", total_bytes=16_000 * MB)
+        self.setting("device", "GPU", int(used))
+        if used:
+            self.add("allocator_samples", time_ns=at(1), device="GPU:0", current_bytes=MB, peak_bytes=MB)
+
+    def stacks(self, line, samples, *inner, tid=PID):
+        """Samples of the user's line, with the frames under it as (function, file)."""
+        frames = [("main", SCRIPT), *inner]
+        frames = [{"function": function, "file": file, "line": line} for function, file in frames]
+        self.add("python_stacks", **span(5, 10), tid=tid, samples=samples, frames=frames, file=SCRIPT, line=line)
+
+    def window(self, trace, start=2, length=0.3):
+        file = trace.save(self._writer.run.profiles / f"window-{start}" / f"{HOST}.xplane.pb")
+        xspace.write_window(self._writer, Origin(HOST, pid=PID), decode(file), file, xspace.WindowClock(at(start)))
+        self.add("overheads", kind="window", **span(start, start + length))
+
+    def finish(self):
+        for (table, pid), rows in self._rows.items():
+            self._writer.write_rows(table, Origin(HOST, pid=pid), rows)
+        self._rows.clear()
+        self._writer.run.write_manifest({"finished": True})
+        return self._writer.run
+
+    def judge(self, *rules, target=None):
+        return judge(self.finish(), *rules, target=target)

@@ -1,0 +1,77 @@
+"""Builds small profiler traces with TensorFlow's own protobuf classes. Times are in milliseconds."""
+
+import itertools
+
+from tensorflow.tsl.profiler.protobuf import xplane_pb2
+
+HOST, GPU = "/host:CPU", "/device:GPU:0"
+PS_PER_MS = 10**9
+
+
+class Trace:
+    def __init__(self):
+        self.space = xplane_pb2.XSpace()
+        self._ids = itertools.count(1)
+        self._executor = 0
+        self._known = {}
+
+    def plane(self, name):
+        return next((p for p in self.space.planes if p.name == name), None) or self.space.planes.add(name=name)
+
+    def event(self, line_name, name, start, length=0.0, /, *, plane=HOST, **stats):
+        plane = self.plane(plane)
+        line = next((line for line in plane.lines if line.name == line_name), None)
+        line = line or plane.lines.add(id=next(self._ids), name=line_name)
+        event = line.events.add(
+            metadata_id=self._id(plane, "event_metadata", name),
+            offset_ps=round(start * PS_PER_MS),
+            duration_ps=round(length * PS_PER_MS),
+        )
+        for stat, value in stats.items():
+            field = {int: "int64_value", float: "double_value", str: "str_value", bytes: "bytes_value"}[type(value)]
+            event.stats.add(metadata_id=self._id(plane, "stat_metadata", stat), **{field: value})
+        return event
+
+    def _id(self, plane, table, name):
+        key = (plane.name, table, name)
+        if key not in self._known:
+            number = self._known[key] = next(self._ids)
+            entry = getattr(plane, table)[number]
+            entry.id, entry.name = number, name
+        return self._known[key]
+
+    def step(self, start, length):
+        self._executor = next(self._ids)
+        self.event("python", "train_function", start, length, tf_function_call="notTraced-nonXla")
+        self.event("python", "FunctionRun", start, length, id=self._executor)
+
+    def op(self, name, op_type, start, length, thread="tf_Compute/1"):
+        """An op of the latest step that computes on the host."""
+        self.event(thread, "ExecutorState::Process", start, length, id=self._executor)
+        self.event(thread, f"{name}:{op_type}", start, length, is_eager=0)
+
+    def input_op(self, op_type, start, length):
+        """An op of a tf.data map function, which runs on the same threads as the model's."""
+        executor = next(self._ids)
+        self.event("tf_data_iterator/1", "InstantiatedCapturedFunction::RunAsync", start, 0.001, id=executor)
+        self.event("tf_Compute/2", "ExecutorState::Process", start, length, id=executor)
+        self.event("tf_Compute/2", f"{op_type}:{op_type}", start, length, is_eager=0)
+
+    def kernel(self, name, op_type, start, length, **stats):
+        correlation = next(self._ids)
+        stats = stats or {"level 0": f"{name}:{op_type}"}
+        self.event("tf_Compute/3", "some_kernel", start, 0.001, correlation_id=correlation)
+        self.event("Stream #7(Compute)", "some_kernel", start, length, plane=GPU, correlation_id=correlation, **stats)
+
+    def copy(self, direction, size, start, length, source, target):
+        stats = {"memcpy_details": f"size:{size} dest:0 async:1", "from": source, "to": target}
+        self.event(f"Stream #8(Memcpy{direction})", f"Memcpy{direction}", start, length, plane=GPU, **stats)
+
+    def allocation(self, op_name, time, in_use=1024, allocator="GPU_0_bfc"):
+        stats = {"allocator_name": allocator, "allocation_bytes": 256, "bytes_allocated": in_use, "tf_op": op_name}
+        self.event("tf_Compute/3", "MemoryAllocation", time, **stats)
+
+    def save(self, path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(self.space.SerializeToString())
+        return path

@@ -1,0 +1,100 @@
+import gzip
+import random
+import subprocess
+import sys
+
+import pyarrow as pa
+import pytest
+from support.cli import output_json, refusal, tfprobe
+from support.traces import GPU, HOST, Trace
+
+from tfprobe.analysis.database import open_runs
+from tfprobe.errors import TfprobeError
+from tfprobe.ingest.profiles import import_profiles
+
+
+@pytest.fixture
+def trace():
+    trace = Trace()
+    trace.step(0, 10)
+    trace.op("dense/MatMul", "MatMul", 1, 5)
+    trace.kernel("conv/Conv2D", "Conv2D", 2, 3)
+    return trace
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_event_and_stat_comes_through(tmp_path, seed):
+    rng, trace, expected = random.Random(seed), Trace(), []
+    values = (0, -(2**63), 2**63 - 1, 0.5, "", "名前", "\0PU_0_bfc", b"\xff\0")
+    for start in range(200):
+        place = rng.choice((HOST, GPU)), rng.choice(("python", "", "tf_Compute")), rng.choice(("a:B", "", "é"))
+        stats = {name: rng.choice(values) for name in rng.sample("wxyz", rng.randrange(4))}
+        trace.event(*place[1:], start, 0.5, plane=place[0], **stats)
+        expected.append((*place, start * 10**6, stats))
+    run = import_profiles([trace.save(tmp_path / "host.xplane.pb")], tmp_path / "run")
+    with open_runs([run]) as database:
+        events, stats = database.rows("FROM events ORDER BY start_ns"), database.rows("FROM event_stats")
+
+    def stats_of(event):
+        own = [stat for stat in stats if stat["event_id"] == event["event_id"]]
+        return {s["name"]: value for s in own for key, value in s.items() if "_value" in key and value is not None}
+
+    assert [(e["plane"], e["line_name"], e["name"], e["start_ns"], stats_of(e)) for e in events] == expected
+
+
+def test_a_log_folder_keeps_its_hosts_and_sessions_apart(tmp_path, trace):
+    for name in ("monday/a", "monday/b", "tuesday/a"):
+        trace.save(tmp_path / "logs" / "train" / "plugins" / "profile" / f"{name}.xplane.pb")
+    assert tfprobe("import", tmp_path / "logs", "-o", tmp_path / "run").returncode == 0
+    rows = output_json("sql", tmp_path / "run", "SELECT host, window_id FROM kernels ORDER BY window_id")
+    assert [tuple(row.values()) for row in rows] == [("a", "monday/a"), ("b", "monday/b"), ("a", "tuesday/a")]
+
+
+def test_tables_are_plain_arrow_files(tmp_path, trace):
+    run = import_profiles([trace.save(tmp_path / "host.xplane.pb")], tmp_path / "run")
+    (file,) = (run.path / "tables" / "events").iterdir()
+    assert "dense/MatMul:MatMul" in pa.ipc.open_file(file).read_all()["name"].to_pylist()
+
+
+def test_import_and_analysis_never_load_tensorflow(tmp_path, trace):
+    trace.save(tmp_path / "host.xplane.pb")
+    check = (
+        "import sys; from tfprobe.cli.app import app;"
+        "app(['import', '.', '-o', 'run'], standalone_mode=False); app(['analyze', 'run'], standalone_mode=False);"
+        "sys.exit('tensorflow' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", check], cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [(lambda data: data[:-20], "truncated"), (lambda _: b"", "empty"), (gzip.compress, "uncompressed")],
+)
+def test_a_damaged_trace_is_refused_and_leaves_no_run(tmp_path, trace, damage, cause):
+    good, bad = trace.save(tmp_path / "a.xplane.pb"), tmp_path / "b.xplane.pb"
+    bad.write_bytes(damage(good.read_bytes()))
+    message = refusal("import", good, bad, "-o", tmp_path / "run")
+    assert str(bad) in message
+    assert cause in message.replace(str(bad), "")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_cut_anywhere_inside_a_plane_is_refused(tmp_path):
+    trace = Trace()
+    trace.step(0, 10)
+    file = trace.save(tmp_path / "host.xplane.pb")
+    data = file.read_bytes()
+    for length in range(1, len(data)):
+        file.write_bytes(data[:length])
+        with pytest.raises(TfprobeError, match="truncated"):
+            import_profiles([file], tmp_path / "run")
+
+
+def test_a_folder_with_no_trace_is_refused(tmp_path):
+    assert "holds no *.xplane.pb" in refusal("import", tmp_path, "-o", tmp_path / "run")
+
+
+def test_the_users_files_are_never_overwritten(tmp_path, trace):
+    file = trace.save(tmp_path / "host.xplane.pb")
+    assert "already exists" in refusal("import", file, "-o", tmp_path)
+    assert list(tmp_path.iterdir()) == [file]
