@@ -1,4 +1,6 @@
 -- about: Ops that compute on the CPU in a GPU run, a GPU that the run never used, and ops with no GPU kernel.
+-- reasoning: A host op counts if it belongs to the step's own graph and is not tf.data's, a shape op or the launch of a
+--   kernel. With no GPU, each op of the step is looked up in TensorFlow's kernel registry with its dtypes.
 -- query: FROM ops WHERE device = 'CPU' AND role = 'compute'
 --
 -- [no_kernel]
@@ -87,7 +89,7 @@ fallen AS (
            any_value(g.file) AS file, any_value(g.line) AS line
     FROM on_cpu o
     JOIN worst_process w ON w.host = o.host AND w.pid IS NOT DISTINCT FROM o.pid
-    LEFT JOIN (SELECT DISTINCT ON (pid, name, op_type) * FROM graph_ops ORDER BY graph_id DESC) g
+    LEFT JOIN (SELECT DISTINCT ON (pid, name, op_type) * FROM _op_sites ORDER BY graph_id DESC) g
         ON g.pid = o.pid AND g.name = graph_node(op_name) AND g.op_type = o.op_type
     GROUP BY ALL
 ),
@@ -166,7 +168,7 @@ costly_types AS (
 ),
 without_kernel AS (
     SELECT op_type, dtypes, file, line, elements
-    FROM graph_ops
+    FROM _op_sites
     SEMI JOIN repeated_graphs USING (run, host, pid, graph_id)
     WHERE NOT has_gpu_kernel AND NOT xla AND NOT is_input_op(op_type) AND NOT is_bookkeeping_op(op_type)
       AND (op_type IN (FROM costly_types) OR op_type LIKE '%Apply%' OR (

@@ -1,16 +1,17 @@
 -- about: Memory that goes on growing, in a process, in a pool of workers or on a device.
--- why: Its lowest level rose by {_growth} MB in {growth_seconds:,.0f} s ({source}){_trend}. {_outlook}
--- query: FROM memory WHERE NOT is_disturbed
+-- reasoning: The run is cut into eighths, and a series' floor must rise in each of the last four, or in clear
+--   stairs. Floors ignore a sawtooth, and the late rises rule out a cache that has filled. Once memory grows, the
+--   agent sizes what the program's variables hold; a holder with a maxlen or maxsize that will fit is no leak.
+-- why: {_cause} Its lowest level rose by {_growth} MB in {growth_seconds:,.0f} s ({source}){_trend}. {_outlook}
+-- fix: {_advice}
+-- query: {_query}
 --
 -- [process]
 -- title: Memory grows by {_rate}
--- fix: Find what each step keeps: tensors or arrays added to a list, or a new model, tf.function or graph op. Keep
---   plain numbers, build such things once, and call keras.backend.clear_session() between models.
 --
 -- [workers]
 -- title: Memory grows by {_rate} in {_workers}
--- fix: Keep no model or data per task in a worker: reuse one model and load weights into it. Or restart the workers
---   from time to time, as Pool(maxtasksperchild=...) does.
+-- fix: {_advice} Or restart the workers from time to time, as Pool(maxtasksperchild=...) does.
 --
 -- [pile]
 -- title: Processes pile up, and memory grows by {_rate}
@@ -19,7 +20,6 @@
 --
 -- [device]
 -- title: Memory on {device} grows by {_rate}
--- fix: Keep no tensor from one step to the next: store float(value) or value.numpy(). Build models and variables once.
 
 -- Shorter runs are all warm-up. Without steps to mark where work starts, it takes longer to be sure.
 SET VARIABLE min_seconds = 3;
@@ -37,8 +37,13 @@ SET VARIABLE min_stair_mb = 8;
 SET VARIABLE min_stairs = 4;
 -- The part of resident growth that must also show as new allocations or address space.
 SET VARIABLE min_new_share = 0.25;
+-- Freed memory that malloc keeps must grow by this much, and not slow down.
+SET VARIABLE min_freed_mb = 32;
+-- The least part of the growth that a variable must hold to be named.
+SET VARIABLE min_holder_share = 0.2;
+-- A leak is an error or a warning by the time left, and a warning also by its rate.
 SET VARIABLE error_within_minutes = 60;
-SET VARIABLE warning_within_minutes = 24 * 60;
+SET VARIABLE warning_within_minutes = 1440;
 SET VARIABLE warning_mb_per_minute = 50;
 
 WITH rises AS (
@@ -91,6 +96,13 @@ shapes AS (
            list_sum(latest_first[1:eighths]) AS growth_mb
     FROM long_enough
 ),
+compared AS (
+    SELECT *, (
+        SELECT map(list(source), list(list_sum(other.latest_first[1:shapes.eighths]))) FROM shapes other
+        WHERE other.host = shapes.host AND other.pid = shapes.pid AND other.device = shapes.device
+    ) AS also
+    FROM shapes
+),
 growing AS (
     SELECT *, eighths * eighth_seconds AS growth_seconds,
            growth_mb / nullif(list_sum(steps_latest_first[1:eighths]), 0) AS mb_per_step,
@@ -99,24 +111,74 @@ growing AS (
                WHEN source = 'total' THEN 'pile'
                WHEN pid = coalesce((SELECT arg_min(pid, time_ns) FROM settings s WHERE s.host = shapes.host),
                                    (SELECT arg_min(pid, start_ns) FROM processes p WHERE p.host = shapes.host)) THEN 'process'
+               WHEN [pid] = (SELECT list(pid) FROM _pace p WHERE p.host = shapes.host) THEN 'process'
                ELSE 'workers'
            END AS kind
-    FROM shapes
+    FROM compared shapes
     -- A sawtooth caught on its way up is still below an earlier tooth.
     WHERE (is_slope OR is_staircase) AND ends_highest AND CASE source
         WHEN 'total' THEN new_processes >= 3
-        WHEN 'reserved' THEN false
         -- A buffer allocated up front becomes resident as it fills, but nothing new is handed out.
-        WHEN 'private' THEN coalesce((
-            SELECT max(list_sum(other.latest_first[1:shapes.eighths])) FROM shapes other
-            WHERE other.host = shapes.host AND other.pid = shapes.pid AND other.device = 'CPU' AND other.source != 'private'
-        ) >= getvariable('min_new_share') * growth_mb, true)
-        ELSE true
+        WHEN 'private' THEN coalesce(
+            greatest(also['reserved'], also['heap'], also['allocator']) >= getvariable('min_new_share') * growth_mb, true
+        )
+        ELSE source IN ('heap', 'allocator')
     END
     -- RSS is what the kernel kills for. The heap is last, since TensorFlow's pool grows in it by doubling.
     QUALIFY row_number() OVER (
         PARTITION BY host, pid, window_id, device ORDER BY list_position(['private', 'allocator', 'heap'], source)
     ) = 1
+),
+held AS (
+    SELECT g.host, g.pid, g.device, h.kind, path, type, h.file, h.line, fill_share, held_mb, new_objects,
+           h.growth_mb / h.growth_seconds / (g.growth_mb / g.growth_seconds) AS explained_share
+    FROM growing g
+    JOIN holders h ON h.host = g.host AND h.pid = g.pid AND h.time_ns >= tail_from_ns
+    WHERE (h.device = g.device AND explained_share >= getvariable('min_holder_share'))
+       OR (h.kind IN ('models', 'graphs') AND new_objects > 0 AND path LIKE '%...%')
+),
+rebuilt AS (
+    SELECT g.host, g.pid, mode({'file': coalesce(t.file, l.file), 'line': coalesce(t.line, l.line)}) AS traced_at,
+           (SELECT {'file': file, 'line': line} FROM components c
+            WHERE c.pid = g.pid AND c.kind = 'layer' AND time_ns > tail_from_ns ORDER BY time_ns LIMIT 1) AS built_at
+    FROM growing g
+    JOIN tracings t ON t.host = g.host AND t.pid = g.pid AND t.start_ns BETWEEN tail_from_ns AND tail_to_ns
+    JOIN loops l ON l.host = t.host AND l.pid = t.pid AND l.loop_id = t.loop_id
+    WHERE device = 'CPU'
+    GROUP BY g.host, g.pid, tail_from_ns
+    HAVING count(*) >= 3
+),
+varying AS (
+    SELECT DISTINCT host, pid
+    FROM graph_ops
+    SEMI JOIN (FROM _settings WHERE name = 'onednn' AND value = 'True') USING (host, pid)
+    WHERE regexp_matches(op_type, 'Conv|MatMul') AND shapes::VARCHAR LIKE '%x?%'
+),
+explained AS (
+    SELECT g.*, path || ' → ' || type AS holder,
+           CASE
+               WHEN g.kind = 'pile' THEN 'processes'
+               WHEN explained_share >= 2 * getvariable('min_holder_share') OR (h.kind IS NOT NULL AND traced_at IS NULL)
+                   OR h.kind = 'models' THEN h.kind
+               WHEN traced_at IS NOT NULL THEN if(built_at IS NULL, 'graphs', 'models')
+               WHEN g.device != 'CPU' OR also['allocator'] >= 0.5 * growth_mb THEN 'tensors'
+               WHEN also['freed'] >= 0.5 * growth_mb THEN 'freed memory'
+               WHEN also['heap'] >= getvariable('min_new_share') * growth_mb THEN if(persistence < 0.85 AND varying.pid IS NOT NULL, 'oneDNN kernels', 'native heap')
+               ELSE 'objects'
+           END AS what,
+           CASE
+               WHEN g.kind = 'pile' THEN (SELECT mode({'file': file, 'line': line}) FROM settings WHERE name = 'started_at')
+               WHEN h.file IS NOT NULL AND what = h.kind THEN {'file': h.file, 'line': h.line}
+               WHEN what IN ('graphs', 'models') THEN coalesce(built_at, traced_at)
+           END AS known_site,
+           (SELECT if(sum(explained_share) >= 0.6, sum(held_mb / fill_share - held_mb), NULL) FROM held b
+            WHERE b.pid = g.pid AND b.device = g.device AND fill_share > 0) AS bounded_mb
+    FROM growing g
+    LEFT JOIN (SELECT DISTINCT ON (host, pid, device) * FROM held ORDER BY explained_share DESC) h USING (host, pid, device)
+    LEFT JOIN rebuilt USING (host, pid)
+    LEFT JOIN varying USING (host, pid)
+    -- Free memory piles up for a while in any heap that many threads use, and then settles.
+    WHERE what != 'freed memory' OR (persistence >= 0.85 AND growth_mb >= getvariable('min_freed_mb'))
 ),
 per_host AS (
     SELECT host, kind, device, count(DISTINCT pid) AS processes, list(DISTINCT pid) AS pids,
@@ -126,8 +188,10 @@ per_host AS (
            60 * sum(growth_mb / growth_seconds * (tail_to_ns - tail_from_ns)) / covered_ns(tail_from_ns, tail_to_ns)
                AS mb_per_minute,
            bool_and(is_slope AND persistence < 0.85) AS is_slowing, max(last_mb) AS used_mb,
-           min(tail_from_ns) AS tail_from_ns, max(tail_to_ns) AS tail_to_ns
-    FROM growing
+           min(tail_from_ns) AS tail_from_ns, max(tail_to_ns) AS tail_to_ns,
+           arg_max(what, growth_mb) AS what, arg_max(holder, growth_mb) AS holder, arg_max(known_site, growth_mb) AS known_site,
+           if(count(bounded_mb) = count(*), sum(bounded_mb), NULL) AS bounded_mb
+    FROM explained
     GROUP BY host, kind, device
 ),
 with_room AS (
@@ -143,13 +207,16 @@ with_room AS (
            (SELECT {'file': file, 'line': line} FROM heap_lines s
             WHERE device = 'CPU' AND s.host = leak.host AND list_contains(pids, s.pid)
               AND time_ns BETWEEN tail_from_ns AND tail_to_ns
-            GROUP BY file, line HAVING sum(growth_bytes) > 0 ORDER BY sum(growth_bytes) DESC LIMIT 1) AS site
+            GROUP BY file, line HAVING sum(growth_bytes) > 0 ORDER BY sum(growth_bytes) DESC LIMIT 1) AS growing_at
     FROM per_host leak
 )
 (
     SELECT kind, if(kind = 'device', device, kind) AS subject, device, mb_per_step, mb_per_minute,
-           room_mb, room_mb / mb_per_minute AS minutes_left, growth_mb, growth_seconds, is_slowing, unnest(site),
+           room_mb, room_mb / mb_per_minute AS minutes_left, growth_mb, growth_seconds, is_slowing, what, holder,
+           unnest(coalesce(known_site, growing_at)), growing_at.file || ':' || growing_at.line AS allocated_at,
+           if(what = 'graphs', ['retracing'], NULL) AS caused_by,
            CASE
+               WHEN what = 'oneDNN kernels' THEN 'note'
                WHEN minutes_left < getvariable('error_within_minutes') THEN 'error'
                WHEN minutes_left < getvariable('warning_within_minutes')
                    OR mb_per_minute >= getvariable('warning_mb_per_minute') THEN 'warning'
@@ -162,8 +229,32 @@ with_room AS (
            figure(growth_mb) AS _growth,
            if(is_slowing, '. The growth slows but has not levelled off', '') AS _trend,
            coalesce('At this rate the ' || figure(room_mb) || ' MB left last ' || duration(minutes_left) || '.',
-                    'The memory limit is not known.') AS _outlook
+                    'The memory limit is not known.') AS _outlook,
+           'What grows: ' || CASE what
+               WHEN 'arrays' THEN 'NumPy arrays'
+               WHEN 'graphs' THEN 'graphs and functions'
+               WHEN 'objects' THEN 'Python objects'
+               WHEN 'freed memory' THEN 'freed memory that malloc keeps'
+               WHEN 'oneDNN kernels' THEN 'native heap, most likely the kernels that oneDNN caches for each input shape'
+               ELSE what
+           END || coalesce(', kept alive by ' || holder, '') || '.' AS _cause,
+           CASE
+               WHEN what = 'tensors' THEN 'Keep no tensor from one step to the next: store a number, as in '
+                   || 'float(tf.reduce_mean(value)), or keep only the last few in a deque(maxlen=N).'
+               WHEN what = 'models' AND holder IS NOT NULL THEN 'Keep weights, not models: build one model and call set_weights().'
+               WHEN what = 'models' THEN 'Call keras.backend.clear_session() before building each model, or reuse one model. '
+                   || 'del and gc.collect() do not free its graphs.'
+               WHEN what = 'graphs' THEN 'Build each graph once. Every trace and every op added in the loop stays in memory.'
+               WHEN what = 'freed memory' THEN 'Set MALLOC_ARENA_MAX=2, or preload another allocator such as tcmalloc.'
+               WHEN what = 'oneDNN kernels' THEN 'The cache is bounded. To keep it small, pad the inputs to a few fixed sizes.'
+               WHEN holder IS NOT NULL THEN 'Drop what is no longer needed, or bound the container: deque(maxlen=N) for a '
+                   || 'list, functools.lru_cache(maxsize=N) for a cache.'
+               ELSE 'No variable of the program holds it, so a library does. Make what this line makes once, outside the '
+                   || 'loop, or try another version of that library.'
+           END AS _advice,
+           if(holder IS NULL, 'FROM memory WHERE NOT is_disturbed', 'FROM holders') AS _query
     FROM with_room
+    WHERE NOT coalesce(bounded_mb < room_mb, false)
     QUALIFY row_number() OVER (PARTITION BY subject ORDER BY mb_per_minute DESC) = 1
 )
 UNION ALL BY NAME

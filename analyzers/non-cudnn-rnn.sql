@@ -1,4 +1,6 @@
 -- about: LSTM and GRU layers that run, or would run, as a generic loop on a GPU.
+-- reasoning: A layer's arguments say whether Keras may use cuDNN for it. On a GPU, the names of the kernels say what
+--   ran; where CUPTI failed, the names on the allocations do. One layer on cuDNN clears no other.
 -- query: FROM rnn_layers
 --
 -- [blocked]

@@ -1,4 +1,7 @@
 -- about: Cores left idle in the steady part of a CPU run, and why.
+-- reasoning: Idle cores alone are no fault, since a small model cannot use more. There must also be a cause: a
+--   limit whose threads are busy under large ops, an OpenMP build or binding, or the program's own Python.
+--   Start-up, tracing, tfprobe's windows and runs on a GPU are not judged.
 -- query: FROM cores WHERE is_steady
 --
 -- [pool]
@@ -186,6 +189,7 @@ judged AS (
 (
     SELECT kind, replace(kind, 'crowded', 'pool') AS subject,
            if(kind IN ('crowded', 'serial_op', 'waiting'), 'note', 'warning') AS severity,
+           if(kind IN ('python', 'serial_op', 'waiting'), ['input-bound', 'retracing', 'eager-overhead'], NULL) AS caused_by,
            cause AS setting, busy_cores, usable_cores, steady_seconds, large_op_share, unnest(blamed),
            if(kind = 'binding', launch_cores, NULL) AS launch_cores,
            if(kind = 'build', openmp, NULL) AS openmp,

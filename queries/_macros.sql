@@ -37,3 +37,9 @@ CREATE TEMP MACRO duration(minutes) AS CASE
     WHEN minutes < 48 * 60 THEN round(minutes / 60)::BIGINT || ' hours'
     ELSE round(minutes / 60 / 24)::BIGINT || ' days'
 END;
+
+-- A tf.data stage under one name, before and after tf.data's rewrites.
+CREATE TEMP MACRO stage_family(stage) AS CASE
+    WHEN stage LIKE '%FlatMap%' THEN 'FlatMap'
+    ELSE coalesce(nullif(regexp_extract(stage, 'Map|Interleave|Batch|Shuffle|Cache|Filter|Repeat|Zip'), ''), stage)
+END;

@@ -40,7 +40,7 @@ totals AS (
 samples AS (
     SELECT run, host, pid, time_ns, device, source, used_mb
     FROM memory
-    WHERE source IN ('private', 'reserved', 'heap', 'allocator') AND NOT is_disturbed
+    WHERE source IN ('private', 'reserved', 'heap', 'freed', 'allocator') AND NOT is_disturbed
     UNION ALL BY NAME
     FROM totals
     UNION ALL BY NAME

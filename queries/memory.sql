@@ -4,7 +4,7 @@
 -- elapsed_seconds: When, from the run's start
 -- device: CPU for the host's memory, or such as GPU:0
 -- source: rss, private (RSS less mapped files), pss, reserved (touched or not), heap (live malloc blocks),
---   allocator (TensorFlow's) or nvml
+--   freed (kept by malloc), allocator (TensorFlow's) or nvml
 -- used_mb: Memory in use
 -- is_disturbed: Whether tfprobe held memory of its own in the process just then
 
@@ -14,7 +14,7 @@ WITH samples AS (
            unnest([rss_bytes, rss_bytes - coalesce(shared_bytes, 0), pss_bytes, reserved_bytes]) AS used_bytes
     FROM process_samples
     UNION ALL
-    SELECT run, host, rank, pid, time_ns, 'CPU', 'heap', live_bytes FROM heap_samples
+    SELECT run, host, rank, pid, time_ns, 'CPU', unnest(['heap', 'freed']), unnest([live_bytes, freed_bytes]) FROM heap_samples
     UNION ALL
     SELECT run, host, rank, pid, time_ns, regexp_replace(device, '^CPU:0$', 'CPU'), 'allocator', current_bytes
     FROM allocator_samples

@@ -12,7 +12,7 @@
 -- has_gpu_kernel: Whether a GPU kernel takes these dtypes; null in a build with no GPU kernels
 -- xla: Whether XLA compiles it, so that the kernel registry has no say
 -- self_ms: Its self time in the windows
--- file: The user's file that made the op
+-- file: The user's file that made the op, or the layer or optimizer that made it
 -- line: The line in that file
 
 WITH seen AS (
@@ -31,7 +31,7 @@ SELECT g.run, g.host, g.rank, g.pid, graph_id, function, g.name AS op_name, g.op
            if(uses_gpu OR has_tpu, nullif(regexp_extract(upper(requested_device), '[CGT]PU:\d+'), ''), 'CPU')
        ).regexp_replace('^CPU:\d+', 'CPU') AS device,
        requested_device, dtypes, elements, has_gpu_kernel, xla, self_ms, file, line
-FROM graph_ops g
+FROM _op_sites g
 LEFT JOIN _gpu_use USING (run, host)
 LEFT JOIN seen ON seen.run = g.run AND seen.host = g.host AND seen.pid = g.pid AND seen.op_name = g.name
 UNION ALL BY NAME

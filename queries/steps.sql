@@ -13,7 +13,7 @@
 -- step_ms: From start_ns to end_ns, so with the Python and input time between calls
 -- call_ms: From start_ns to return_ns
 -- built_graph: Whether the step paid for tracing a new graph
--- is_disturbed: Whether tfprobe slowed it, with an op window or by reading a graph
+-- is_disturbed: Whether tfprobe slowed it, with an op window, a census or by reading a graph
 -- is_steady: Neither the first step, nor one that built a graph, nor disturbed
 
 WITH loop_totals AS (

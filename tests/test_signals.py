@@ -33,7 +33,10 @@ def test_placements_have_dtypes_lines_and_gpu_kernels(traced):
 
 def test_rnn_layers_have_their_arguments_and_lines(traced):
     rows = traced.sql("SELECT library, layer, blockers, line FROM rnn_layers ORDER BY ALL")
-    layers = [("blocked", ["recurrent_dropout=0.25"], line_of(PROGRAM, "GRU(")), ("eligible", [], line_of(PROGRAM, "LSTM("))]
+    layers = [
+        ("blocked", ["recurrent_dropout=0.25"], line_of(PROGRAM, "GRU(")),
+        ("eligible", [], line_of(PROGRAM, "LSTM(")),
+    ]
     assert [tuple(row.values()) for row in rows] == [(lib, *layer) for lib in ("keras", "tf_keras") for layer in layers]
 
 

@@ -72,7 +72,9 @@ def test_both_halves_of_a_bidirectional_layer_are_one_finding(scene):
         pytest.param(lambda trace, name, op, time: trace.kernel(name, op, time, 0.1), id="kernels"),
         pytest.param(lambda trace, name, op, time: trace.allocation(name, time), id="CUPTI failed"),
         pytest.param(
-            lambda trace, name, op, time: trace.kernel("", "", time, 0.1, tf_op="XlaModule:", hlo_op="fusion", name=name),
+            lambda trace, name, op, time: trace.kernel(
+                "", "", time, 0.1, tf_op="XlaModule:", hlo_op="fusion", name=name
+            ),
             id="XLA",
         ),
     ],

@@ -61,7 +61,9 @@ class Scene:
         for step in range(int((self.seconds - start) / length)):
             begin = start + step * length
             built = step == 0 and kind != "eager"
-            self.add("calls", pid, loop_id=0, **span(begin, begin + busy * length), graph_id=graph_id, built_graph=built)
+            self.add(
+                "calls", pid, loop_id=0, **span(begin, begin + busy * length), graph_id=graph_id, built_graph=built
+            )
 
     def threads(self, busy_cores, waiting_cores=0, idle_cores=None, usable_cores=None, available_mb=8000):
         """`busy_cores` is a number, or a function of time."""

@@ -10,9 +10,10 @@ from typing import Any
 
 from .hooks import tf_module
 from .spool import Spool
-from .user_code import first_user_site
+from .user_code import op_site
 
 MAX_OPS_PER_PROCESS = 50_000
+MAX_SHAPES = 8
 _HANDLE_DTYPES = ("resource", "variant")
 
 
@@ -29,7 +30,9 @@ class GraphReader:
 
     def read_fetches(self, graph: Any, fetches: Any) -> int:
         leaves = tf_module("util.nest").flatten(fetches)
-        elements = [graph.get_operation_by_name(leaf.split(":")[0]) if isinstance(leaf, str) else leaf for leaf in leaves]
+        elements = [
+            graph.get_operation_by_name(leaf.split(":")[0]) if isinstance(leaf, str) else leaf for leaf in leaves
+        ]
         roots = [getattr(element, "op", element) for element in elements]
         return self._record(graph, [root for root in roots if hasattr(root, "control_inputs")], xla=False)
 
@@ -43,12 +46,14 @@ class GraphReader:
         graph_id, start_ns = next(self._ids), self._spool.now()
         for function, op, attributes, in_xla in _reachable_ops(graph, roots, xla, set()):
             if not self._ops_left:
-                self._spool.notice("op placements of large graphs", f"only {MAX_OPS_PER_PROCESS} ops a process are read")
+                self._spool.notice(
+                    "op placements of large graphs", f"only {MAX_OPS_PER_PROCESS} ops a process are read"
+                )
                 break
             self._ops_left -= 1
             values = [tensor for tensor in (*op.inputs, *op.outputs) if tensor.dtype.name not in _HANDLE_DTYPES]
             sizes = [tensor.shape.num_elements() for tensor in values]
-            file, line = first_user_site((frame.filename, frame.lineno) for frame in reversed(_frames(op)))
+            file, line = op_site(op)
             self._spool.add(
                 "graph_ops",
                 graph_id=graph_id,
@@ -57,6 +62,7 @@ class GraphReader:
                 op_type=op.type,
                 requested_device=op.device or None,
                 dtypes=sorted({tensor.dtype.base_dtype.name for tensor in values}),
+                shapes=[_shape(tensor) for tensor in (*op.inputs, *op.outputs)[:MAX_SHAPES]],
                 elements=None if None in sizes else min(max(sizes, default=0), 2**62),
                 has_gpu_kernel=None if op.graph._is_function(op.type) else _has_gpu_kernel(op.type, attributes),
                 xla=in_xla,
@@ -71,10 +77,14 @@ def _results(graph: Any) -> list[Any]:
     return [tensor.op for tensor in graph.outputs] + list(graph.control_outputs)
 
 
-def _frames(op: Any) -> list[Any]:
-    # Walking the whole traceback would leave every frame of it cached on the op.
-    stack = op.traceback
-    return list(stack.get_user_frames() if hasattr(stack, "get_user_frames") else stack or ())
+def _shape(tensor: Any) -> str | None:
+    """Such as 500x?x32. A variable's handle stands for the variable."""
+    if tensor.dtype.name == "resource":
+        held = tf_module("ops.handle_data_util").get_resource_handle_data(tensor).shape_and_type
+        sizes = [dimension.size for entry in held[:1] for dimension in entry.shape.dim]
+    else:
+        sizes = tensor.shape.as_list() if tensor.shape.rank else []
+    return "x".join("?" if size in (None, -1) else str(size) for size in sizes) or None
 
 
 def _reachable_ops(graph: Any, roots: list[Any], xla: bool, entered: set[str]) -> Iterator[tuple[str, Any, Any, bool]]:

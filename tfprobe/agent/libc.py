@@ -15,10 +15,11 @@ class _MallInfo2(ctypes.Structure):
     )
 
 
-def live_heap_bytes() -> int:
+def heap_bytes() -> tuple[int, int]:
+    """What malloc has handed out, and what it has got back but keeps."""
     _libc.mallinfo2.restype = _MallInfo2
     info = _libc.mallinfo2()
-    return int(info.uordblks + info.hblkhd)
+    return info.uordblks + info.hblkhd, info.free
 
 
 def release_free_heap() -> None:

@@ -2,6 +2,9 @@ from __future__ import annotations
 
 import itertools
 
+from .spool import SECOND
+
+SLOWDOWN = 1.5
 _ids = itertools.count()
 
 
@@ -15,13 +18,23 @@ class Loop:
         self.busy_ns = 0
         self.last_start_ns = 0
         self.period_ns = 0
+        self.window_period_ns = 0
+        self.slow_calls = self.slow_ns = 0
         self.graphs = 0
         self.session_graph_version: int | None = None
         self.session_graph_id: int | None = None
 
-    def count_call(self, start_ns: int, end_ns: int, built_graph: bool) -> None:
+    @property
+    def has_slowed(self) -> bool:
+        """Whether its last window no longer shows it as it is, as when a full prefetch buffer has run dry."""
+        return self.slow_calls >= 5 and self.slow_ns >= SECOND // 2
+
+    def count_call(self, start_ns: int, end_ns: int, built_graph: bool, idle_since_ns: int) -> None:
+        """`idle_since_ns` is the end of the last call of any loop: the time since then went into preparing this one."""
         self.period_ns = start_ns - self.last_start_ns if self.warm_calls else end_ns - start_ns
+        is_slow = 0 < self.window_period_ns * SLOWDOWN < self.period_ns and not built_graph
+        self.slow_calls, self.slow_ns = (self.slow_calls + 1, self.slow_ns + self.period_ns) if is_slow else (0, 0)
         self.last_start_ns = start_ns
         self.calls += 1
         self.warm_calls = 0 if built_graph else self.warm_calls + 1
-        self.busy_ns += 0 if built_graph else end_ns - start_ns
+        self.busy_ns += end_ns - min(idle_since_ns, start_ns) if self.warm_calls > 1 else 0

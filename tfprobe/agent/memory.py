@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 import time
 from collections import Counter
@@ -10,10 +9,12 @@ from collections import Counter
 from . import libc
 from .settings import initialised_context
 from .spool import SECOND, Spool
-from .user_code import NOWHERE, Site, user_site
+from .user_code import Site
 
 # mallinfo2 walks every free chunk with malloc locked, so a fragmented heap is read less often.
 MAX_HEAP_DUTY = 0.02
+# Python keeps small objects outside malloc, and counts only their number.
+_PYTHON_BLOCK_BYTES = 64
 
 
 class MemorySampler:
@@ -23,15 +24,22 @@ class MemorySampler:
         self._last_bytes: int | None = None
         self._growth: Counter[Site] = Counter()
         self._devices: list[str] | None = None
+        self._in_use: dict[str, int] = {}
 
-    def sample_heap(self, thread: int) -> None:
+    @property
+    def live_bytes(self) -> int:
+        """All signals added up. They overlap, so this only tells whether memory grows."""
+        return sum(self._in_use.values())
+
+    def sample_heap(self, site: Site) -> None:
         now = self._spool.now()
         if now < self._heap_due_ns:
             return
-        site, cpu_before = _running_line(thread), time.thread_time_ns()
-        live_bytes = libc.live_heap_bytes()
+        cpu_before = time.thread_time_ns()
+        live_bytes, freed_bytes = libc.heap_bytes()
+        self._in_use["heap"] = live_bytes + _PYTHON_BLOCK_BYTES * sys.getallocatedblocks()
         self._heap_due_ns = now + int((time.thread_time_ns() - cpu_before) / MAX_HEAP_DUTY)
-        self._spool.add("heap_samples", time_ns=now, live_bytes=live_bytes)
+        self._spool.add("heap_samples", time_ns=now, live_bytes=live_bytes, freed_bytes=freed_bytes)
         self._growth[site] += live_bytes - (self._last_bytes or live_bytes)
         self._last_bytes = live_bytes
         if now >= self._lines_due_ns:
@@ -57,6 +65,7 @@ class MemorySampler:
             except ValueError:
                 self._devices.remove(device)
                 continue
+            self._in_use[device] = info["current"]
             self._spool.add(
                 "allocator_samples",
                 time_ns=self._spool.now(),
@@ -64,16 +73,3 @@ class MemorySampler:
                 current_bytes=info["current"],
                 peak_bytes=info["peak"],
             )
-
-
-def _running_line(thread: int) -> Site:
-    # Before Python 3.12 a collection can start inside _current_frames() and deadlock on the lock that it holds.
-    pause_collector = sys.version_info < (3, 12) and gc.isenabled()
-    if pause_collector:
-        gc.disable()
-    try:
-        frame = sys._current_frames().get(thread)
-    finally:
-        if pause_collector:
-            gc.enable()
-    return user_site(frame) if frame else NOWHERE

@@ -6,18 +6,27 @@ import _thread
 import atexit
 import contextlib
 import os
+import sys
 import threading
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from .activity import ActivitySampler
+from .census import take_census
+from .components import Components
+from .failure import record_exhaustion
+from .growth import GrowthWatch
 from .hooks import guarded
 from .loop import Loop
 from .memory import MemorySampler
+from .pipelines import Pipelines
+from .pools import ThreadOwners
 from .rnn import RnnLayers
 from .settings import Settings
 from .spool import SECOND, Spool
 from .steps import StepClock
+from .user_code import NOWHERE, outward
 from .windows import Windows
 
 SAMPLE_SECONDS = 0.05
@@ -25,11 +34,17 @@ FLUSH_NS = SECOND // 2
 
 
 class Recorder:
+    _wake: threading.Event
+    _growth: GrowthWatch | None
+
     def __init__(self, spool: Spool, settings: Settings) -> None:
         self._spool, self._settings = spool, settings
         self._windows = Windows(spool, lambda: self._wake.set())
         self._at_step = guarded(spool, "op windows", self._windows.at_step)
-        self._steps = StepClock(spool, self._before_call, guarded(spool, "devices", settings.record_runtime))
+        self._steps = StepClock(spool, self._before_call, self._after_first_call)
+        self._activity = ActivitySampler(spool)
+        self._components = Components(spool, settings)
+        self._thread_owners = ThreadOwners(spool)
         self._rnn_layers = RnnLayers(spool)
         self._is_exiting = False
         self._forget_thread()
@@ -38,6 +53,8 @@ class Recorder:
         self._attempt("settings", self._settings.watch_tensorflow, tf)
         self._attempt("steps", self._steps.watch_tensorflow)
         self._attempt("op windows", self._windows.watch_tensorflow)
+        self._attempt("input pipelines", Pipelines(self._spool).watch_tensorflow)
+        self._attempt("thread pools", self._thread_owners.watch_tensorflow)
         if hasattr(os, "register_at_fork"):
             # A child would inherit an open session that no thread of its own will ever close.
             os.register_at_fork(before=self._close_window, after_in_child=self._in_forked_child)
@@ -49,16 +66,25 @@ class Recorder:
         if keras.backend.backend() == "tensorflow":
             self._attempt("steps", self._steps.watch_keras, keras)
             self._attempt("RNN layers", self._rnn_layers.watch_keras, keras)
+            self._attempt("lines of layers", self._components.watch_keras, keras)
 
-    def _attempt(self, signal: str, action: Callable[..., Any], *args: Any) -> None:
-        guarded(self._spool, signal, action)(*args)
+    def _attempt(self, signal: str, action: Callable[..., Any], *args: Any) -> Any:
+        return guarded(self._spool, signal, action)(*args)
 
     def _before_call(self, loop: Loop) -> None:
         if not self._has_thread:
             # A forked child gets its thread only if it trains: most only load data.
             self._settings.record_inherited()
             self._start_thread()
+        if self._growth and self._growth.wants_census and not self._windows.is_open:
+            self._growth.census_taken(self._spool.now())
+            self._attempt("holders of memory", take_census, self._spool, outward(sys._getframe()))
         self._at_step(loop)
+
+    def _after_first_call(self) -> None:
+        self._growth = self._growth or GrowthWatch(self._spool.now())
+        self._attempt("devices", self._settings.record_runtime)
+        self._attempt("line samples", self._activity.note_callers)
 
     def _in_forked_child(self) -> None:
         self._steps.forget()
@@ -67,6 +93,7 @@ class Recorder:
 
     def _forget_thread(self) -> None:
         self._has_thread = False
+        self._growth = None
         self._wake = threading.Event()
         self._sampling = threading.Lock()
 
@@ -89,12 +116,21 @@ class Recorder:
                     self._attempt("op windows", self._windows.close_if_due)
                     memory.skip_heap_change()
                 else:
-                    self._attempt("live heap", memory.sample_heap, self._steps.stepping_thread)
+                    self._sample(memory)
                 self._attempt("allocator stats", memory.sample_allocators)
                 if self._spool.now() >= flush_due_ns:
                     flush_due_ns = self._spool.now() + FLUSH_NS
+                    self._attempt("thread pools", self._thread_owners.record_python_threads)
                     self._attempt("some samples", self._spool.flush)
         self._close_window()
+
+    def _sample(self, memory: MemorySampler) -> None:
+        site = self._attempt("line samples", self._activity.sample, self._steps.stepping_thread)
+        self._attempt("live heap", memory.sample_heap, site or NOWHERE)
+        if self._growth:
+            self._growth.add(self._spool.now(), memory.live_bytes)
+        if self._activity.is_mostly_eager:
+            self._attempt("op windows", self._windows.take_without_steps)
 
     def _close_window(self) -> None:
         try:
@@ -108,4 +144,5 @@ class Recorder:
             self._is_exiting = True
             self._close_window()
             self._attempt("op windows", self._windows.stop)
+            self._attempt("holders of memory", record_exhaustion, self._spool)
             self._attempt("some samples", self._spool.flush)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import weakref
 from types import ModuleType
@@ -30,9 +31,9 @@ class RnnLayers:
         hook(layers.Bidirectional, "__init__", lambda *call: call, self._copied)
         # Never `call` itself, which Keras inspects and AutoGraph rewrites.
         if hasattr(layers.RNN, "inner_loop"):
-            hook(layers.RNN, "inner_loop", lambda *call: self._keras_3_loop(*call, generic=True))
+            hook(layers.RNN, "inner_loop", functools.partial(self._keras_3_loop, generic=True))
             for fused in (layers.LSTM, layers.GRU):
-                hook(fused, "inner_loop", lambda *call: self._keras_3_loop(*call, generic=False))
+                hook(fused, "inner_loop", functools.partial(self._keras_3_loop, generic=False))
         else:
             hook(layers.RNN, "_process_inputs", self._keras_2_call)
 

@@ -9,7 +9,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from .hooks import tf_module, watch
+from .hooks import guarded, tf_module, watch
 from .spool import Spool
 from .user_code import NOWHERE, Site, main_file, user_site
 
@@ -24,7 +24,11 @@ ALLOWED_VARIABLES = frozenset(
     }
 )  # fmt: skip
 _POOLS = ("intra_op_parallelism_threads", "inter_op_parallelism_threads")
-_LIBRARY = re.compile(r"/(lib(?:cuda|cudart|cublas|cufft|cusolver|cusparse|cudnn|cupti|iomp5|gomp|omp))(\.so[.\d]*)")
+# Wheels add a hash to the names of the libraries that they bundle.
+_LIBRARY = re.compile(
+    r"/(lib(?:scipy_)?(cuda|cudart|cublas|cufft|cusolver|cusparse|cudnn|cupti|iomp5|gomp|omp|openblas|mkl_rt)"
+    r"(?:(?:64_|p|-)[^/\s]*?)?\.so[.\d]*)"
+)
 
 
 class Settings:
@@ -54,6 +58,13 @@ class Settings:
             self.record("variable", name, os.environ[name])
         for setter in ("putenv", "unsetenv"):
             watch(self._spool, "variables", os, setter, self._variable_set)
+        if hasattr(os, "register_at_fork"):
+            started = guarded(self._spool, "lines of workers", self._process_started)
+            os.register_at_fork(before=started)
+            watch(self._spool, "lines of workers", __import__("_posixsubprocess"), "fork_exec", started)
+
+    def _process_started(self, *_: Any) -> None:
+        self.record("site", "started_at", "process", user_site())
 
     def _variable_set(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
         name, *value = map(os.fsdecode, args)
@@ -79,6 +90,12 @@ class Settings:
         session = tf_module("client.session").BaseSession
         watch(self._spool, "thread settings", session, "__init__", receiver, self._session_made)
         watch(self._spool, "devices", context, "set_visible_devices", receiver, self._devices_chosen)
+        switches = tf_module("eager.def_function").run_functions_eagerly.__module__
+        for holder in (tf.config, sys.modules[switches]):
+            watch(self._spool, "eager switches", holder, "run_functions_eagerly", self._eagerness_set)
+
+    def _eagerness_set(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.record("eager", "run_functions_eagerly", bool(*args, *kwargs.values()), user_site())
 
     def _pools_set(self, holder: Any) -> None:
         """Reads the values back, as a setting made too late raises and changes nothing."""
@@ -105,8 +122,9 @@ class Settings:
         if context:
             self._record_devices(context.list_logical_devices())
         with contextlib.suppress(FileNotFoundError), open("/proc/self/maps", errors="replace") as maps:
-            for name, version in _LIBRARY.findall(maps.read()):
-                self.record("library", name, name + version)
+            loaded = sorted(set(_LIBRARY.findall(maps.read())))
+            for name in {name for _, name in loaded}:
+                self.record("library", f"lib{name}", ", ".join(file for file, other in loaded if other == name))
         self.record("build", "onednn", tf_module("util._pywrap_util_port").IsMklEnabled())
 
     def _record_devices(self, devices: list[Any]) -> None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from .hooks import ImportWatcher, guarded
 from .settings import Settings
 from .spool import CLOCK_VARIABLE, FOLDER_VARIABLE, SUPERVISOR_VARIABLE, Spool
+from .under_scalene import SCALENE_VARIABLE, FrameworkBlocker
 
 if TYPE_CHECKING:
     from .recorder import Recorder
@@ -33,6 +34,8 @@ def start() -> None:
     on_tensorflow = guarded(spool, "TensorFlow", lambda module: recorder().watch_tensorflow(module))
     on_keras = guarded(spool, "Keras", lambda module: recorder().watch_keras(module))
     sys.meta_path.insert(0, ImportWatcher({"tensorflow": on_tensorflow, "keras": on_keras, "tf_keras": on_keras}))
+    if SCALENE_VARIABLE in os.environ:
+        sys.meta_path.insert(0, FrameworkBlocker())
 
     allow_stack_sampling = guarded(spool, "Python stacks", _allow_stack_sampling)
     allow_stack_sampling()

@@ -3,36 +3,29 @@
 from __future__ import annotations
 
 import _thread
-import sys
 import weakref
 from collections.abc import Callable
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from .graphs import GraphReader
 from .hooks import guarded, tf_module, watch
 from .loop import Loop
 from .spool import Spool
-from .user_code import NOWHERE, Site, user_path
+from .tracings import Tracings
+from .user_code import Site, keras_caller
 
 MAX_LOOPS = 1000
 # A function that retraces would otherwise have its near-identical graphs read without end.
 MAX_GRAPHS_PER_LOOP = 3
-_KERAS_KINDS = {
-    "fit": "fit",
-    "train_on_batch": "fit",
-    "evaluate": "evaluate",
-    "test_on_batch": "evaluate",
-    "predict": "predict",
-    "predict_on_batch": "predict",
-}
 
 
 class _Call:
-    __slots__ = ("concrete_function", "loop", "session_run", "start_ns")
+    __slots__ = ("concrete_function", "function", "loop", "session_run", "start_ns")
 
     def __init__(self, loop: Loop, start_ns: int) -> None:
         self.loop, self.start_ns = loop, start_ns
+        self.function: Any = None
         self.concrete_function: Any = None
         self.session_run: tuple[Any, Any] | None = None
 
@@ -42,11 +35,13 @@ class StepClock:
         self._spool = spool
         self._before_call = before_call
         self._after_first_call = after_first_call
+        self._tracings = Tracings(spool)
         self.forget()
 
     def forget(self) -> None:
         self.stepping_thread = _thread.get_ident()
         self._loops: dict[tuple[str, str, Site], Loop] = {}
+        self._last_end_ns = 0
         self._running: dict[int, _Call] = {}
         self._graph_ids: weakref.WeakKeyDictionary[Any, int | None] = weakref.WeakKeyDictionary()
         self._graphs = GraphReader(self._spool)
@@ -55,8 +50,8 @@ class StepClock:
         self._is_eager = tf_module("eager.context").executing_eagerly
         functions = tf_module("eager.def_function").Function
         concrete = tf_module("eager.function").ConcreteFunction
-        self._watch(functions, "__call__", lambda args, _: self._enter_eagerly("function", args[0]._name))
-        self._watch(concrete, "__call__", lambda args, _: self._enter_eagerly("function", args[0].graph.name))
+        self._watch(functions, "__call__", lambda args, _: self._enter_function(args[0], args[0]._name))
+        self._watch(concrete, "__call__", lambda args, _: self._enter_function(args[0], args[0].graph.name))
         self._watch(
             tf_module("eager.backprop").GradientTape,
             "gradient",
@@ -64,6 +59,7 @@ class StepClock:
         )
         self._watch(tf_module("client.session").BaseSession, "run", self._enter_session)
         watch(self._spool, "op placements", concrete, "_call_flat", self._graph_runs)
+        self._tracings.watch_tensorflow()
 
     def watch_keras(self, keras: ModuleType) -> None:
         """With run_eagerly, evaluate and predict use neither a tf.function nor a tape."""
@@ -76,6 +72,12 @@ class StepClock:
     def _enter_eagerly(self, kind: str, function: str) -> _Call | None:
         return self._enter(kind, function) if self._is_eager() else None
 
+    def _enter_function(self, function: Any, name: str) -> _Call | None:
+        call = self._enter_eagerly("function", name)
+        if call:
+            call.function = function
+        return call
+
     def _enter_session(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call | None:
         call = self._enter("session", "Session.run")
         if call:
@@ -86,7 +88,7 @@ class StepClock:
         thread = _thread.get_ident()
         if thread in self._running:
             return None
-        keras_kind, site = _caller(sys._getframe(1))
+        keras_kind, site = keras_caller()
         key = (keras_kind or kind, function, site)
         loop = self._loops.get(key) or self._new_loop(key, is_eager=kind == "eager")
         if not loop:
@@ -122,7 +124,8 @@ class StepClock:
         self._spool.add(
             "calls", loop_id=loop.id, start_ns=call.start_ns, end_ns=end_ns, graph_id=graph_id, built_graph=built_graph
         )
-        loop.count_call(call.start_ns, end_ns, built_graph)
+        loop.count_call(call.start_ns, end_ns, built_graph, self._last_end_ns)
+        self._last_end_ns = end_ns
         if loop.calls == 1:
             self._after_first_call()
 
@@ -134,12 +137,15 @@ class StepClock:
             if is_new:
                 loop.session_graph_version = graph.version
                 loop.session_graph_id = self._read(loop, self._graphs.read_fetches, graph, fetches)
+                guarded(self._spool, "tracings", self._tracings.record_session)(loop.id, call.start_ns, graph)
             return loop.session_graph_id, is_new
         if function is None:
             return None, False
         is_new = function not in self._graph_ids
         if is_new:
             self._graph_ids[function] = self._read(loop, self._graphs.read_function, function)
+            record = guarded(self._spool, "tracings", self._tracings.record_function)
+            record(loop.id, call.start_ns, call.function or function, function)
         return self._graph_ids[function], is_new
 
     def _read(self, loop: Loop, reader: Callable[..., int], *source: Any) -> int | None:
@@ -149,17 +155,3 @@ class StepClock:
             return None
         graph_id: int | None = guarded(self._spool, "op placements", reader)(*source)
         return graph_id
-
-
-def _caller(frame: FrameType | None) -> tuple[str | None, Site]:
-    """The user's line that led here, and the innermost Keras loop on the way: validation in fit is evaluate."""
-    keras_kind = None
-    while frame:
-        code = frame.f_code
-        path = user_path(code.co_filename)
-        if path:
-            return keras_kind, (path, frame.f_lineno)
-        if not keras_kind and code.co_name in _KERAS_KINDS and "keras" in code.co_filename:
-            keras_kind = _KERAS_KINDS[code.co_name]
-        frame = frame.f_back
-    return keras_kind, NOWHERE

@@ -6,11 +6,21 @@ import functools
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import FrameType
+from typing import Any
 
 AGENT_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
 _LIBRARY = re.compile(r"(site|dist)-packages[/\\]|[/\\]lib(64)?[/\\]python3[.\dt]*[/\\]|^<|^$|__autograph_generated_")
+
+_KERAS_KINDS = {
+    "fit": "fit",
+    "train_on_batch": "fit",
+    "evaluate": "evaluate",
+    "test_on_batch": "evaluate",
+    "predict": "predict",
+    "predict_on_batch": "predict",
+}
 
 Site = tuple["str | None", "int | None"]
 NOWHERE: Site = (None, None)
@@ -45,12 +55,33 @@ def first_user_site(innermost_first: Iterable[tuple[str, int | None]]) -> Site:
     return NOWHERE
 
 
-def user_site(frame: FrameType | None = None) -> Site:
-    """The innermost line of the user's that led to a frame, by default the caller's."""
-    frame = frame or sys._getframe(1)
+def outward(frame: FrameType | None) -> Iterator[FrameType]:
     while frame:
-        path = user_path(frame.f_code.co_filename)
-        if path:
-            return path, frame.f_lineno
+        yield frame
         frame = frame.f_back
-    return NOWHERE
+
+
+def user_site() -> Site:
+    """The innermost line of the user's that led here."""
+    return keras_caller()[1]
+
+
+def keras_caller() -> tuple[str | None, Site]:
+    """The user's line that led here, and the innermost Keras loop on the way: validation in fit is evaluate."""
+    keras_kind = None
+    for frame in outward(sys._getframe(1)):
+        code = frame.f_code
+        path = user_path(code.co_filename)
+        if path:
+            return keras_kind, (path, frame.f_lineno)
+        if not keras_kind and code.co_name in _KERAS_KINDS and "keras" in code.co_filename:
+            keras_kind = _KERAS_KINDS[code.co_name]
+    return keras_kind, NOWHERE
+
+
+def op_site(op: Any) -> Site:
+    """The user's line that made a graph op."""
+    # Walking the whole traceback would leave every frame of it cached on the op.
+    stack = op.traceback
+    frames = list(stack.get_user_frames() if hasattr(stack, "get_user_frames") else stack or ())
+    return first_user_site((frame.filename, frame.lineno) for frame in reversed(frames))

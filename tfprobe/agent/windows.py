@@ -18,6 +18,7 @@ from .spool import SECOND, Spool
 # About 100,000 events. The profiler has no bound of its own, so a window's length is set from the last one's rate.
 BUDGET_BYTES = 4_000_000
 MAX_WINDOWS = 24
+MAX_RETAKES = 2
 MAX_STEPS = 20
 WARM_CALLS = 2
 # Once there is a window, another loop gets its own only if it has taken this share of the run.
@@ -53,10 +54,10 @@ class Windows:
         self.forget()
 
     def forget(self) -> None:
-        self._lock = _thread.RLock()  # type: ignore[attr-defined]
+        self._lock = _thread.RLock()
         self._window: _Window | None = None
         self._plans: dict[Loop, _Plan] = {}
-        self._taken = 0
+        self._taken = self._retakes = 0
         self._first_step_ns = self._rest_until_ns = 0
 
     @property
@@ -91,16 +92,26 @@ class Windows:
                 window.steps += 1
                 if window.steps >= MAX_STEPS or now + loop.period_ns - window.start_ns >= window.plan.length_ns:
                     window.is_complete = True
+                    loop.window_period_ns, loop.slow_calls = (now - window.start_ns) // window.steps, 0
                     self._wake_exporter()
         elif self._new_session and loop.warm_calls >= WARM_CALLS and now >= self._rest_until_ns:
             plan = self._plans.get(loop)
             if plan is None and (not self._taken or loop.busy_ns >= MIN_LOOP_SHARE * (now - self._first_step_ns)):
                 plan = _Plan()
-            if plan and now >= plan.due_ns:
+            if plan and loop.has_slowed and self._retakes < MAX_RETAKES:
+                self._retakes += 1
                 self._open(loop, plan)
+            elif plan and now >= plan.due_ns:
+                self._open(loop, plan)
+
+    def take_without_steps(self) -> None:
+        """Eager code with no gradient has no step boundaries, so its one window is cut by the clock."""
+        if self._new_session and not self._taken:
+            self._open(Loop(), _Plan(cut_after_ns=SECOND // 10))
 
     def _open(self, loop: Loop, plan: _Plan) -> None:
         with self._lock:
+            loop.window_period_ns = 0
             new_session = self._new_session
             if self._window or not new_session or tf_module("profiler.profiler_v2")._profiler is not None:
                 return

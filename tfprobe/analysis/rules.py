@@ -7,15 +7,19 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from tfprobe.analysis.database import open_runs, sql_errors
+from tfprobe.analysis.config import Config
+from tfprobe.analysis.database import Database, open_runs, sql_errors
 from tfprobe.analysis.library import library
+from tfprobe.analysis.overview import overview
+from tfprobe.analysis.ranking import rank
 from tfprobe.analysis.sql_file import SqlFile, load_folder
+from tfprobe.analysis.thresholds import with_thresholds
 from tfprobe.analysis.verdicts import BASES, SEVERITIES, Finding, Location, Passed, Skipped, Verdicts
 from tfprobe.errors import TfprobeError
 from tfprobe.store.run import Run
 
 # Every other column of a rule's row is evidence, unless its name starts with "_": that one only serves the wording.
-_RESERVED = ("kind", "subject", "severity", "basis", "file", "line", "step_share", "skipped")
+_RESERVED = ("kind", "subject", "severity", "basis", "file", "line", "step_share", "caused_by", "skipped")
 
 
 def load_rules(folders: Sequence[Path] = ()) -> dict[str, SqlFile]:
@@ -29,25 +33,39 @@ def load_rules(folders: Sequence[Path] = ()) -> dict[str, SqlFile]:
     return rules
 
 
-def analyze(runs: Sequence[Run], rules: Mapping[str, SqlFile], target: str | None = None) -> Verdicts:
-    verdicts = Verdicts()
+def analyze(
+    runs: Sequence[Run], rules: Mapping[str, SqlFile], target: str | None = None, config: Config | None = None
+) -> Verdicts:
+    config, verdicts, found = config or Config(), Verdicts(), []
     for run in runs:
         with open_runs([run]) as database:
             database.set_variable("target", target or run.manifest().get("target"))
             for rule in rules.values():
-                with sql_errors(f"the rule {rule.name} failed on {run.name}"):
-                    database.define_views(library().views_read_by(rule.sql), computed=True)
-                    rows = database.rows(rule.sql)
-                findings = [_finding(run, rule, row) for row in rows if not row.get("skipped")]
-                verdicts.findings += findings
+                rows = _rows(database, run, rule, config)
+                findings = [
+                    (_finding(run, rule, row), row.get("caused_by") or []) for row in rows if not row.get("skipped")
+                ]
+                shown = [pair for pair in findings if pair[0].id not in config.ignore]
+                found += shown
                 if not rows:
                     verdicts.passed.append(Passed(run.name, rule.name))
-                elif not findings:
-                    reasons = sorted({row["skipped"] for row in rows})
-                    verdicts.skipped.append(Skipped(run.name, rule.name, "; ".join(reasons)))
-    verdicts.findings.sort(key=lambda finding: finding.id)
-    verdicts.findings.sort(key=lambda finding: finding.importance, reverse=True)
+                elif not shown:
+                    reasons = (
+                        ["its findings are ignored in pyproject.toml"] if findings else [row["skipped"] for row in rows]
+                    )
+                    verdicts.skipped.append(Skipped(run.name, rule.name, "; ".join(sorted(set(reasons)))))
+            with sql_errors(f"{run.name} could not be read"):
+                verdicts.overviews[run.name] = overview(database)
+    verdicts.findings = rank(found)
     return verdicts
+
+
+def _rows(database: Database, run: Run, rule: SqlFile, config: Config) -> list[dict[str, Any]]:
+    if rule.name in config.ignore:
+        return [{"skipped": "ignored in pyproject.toml"}]
+    with sql_errors(f"the rule {rule.name} failed on {run.name}"):
+        database.define_views(library().views_read_by(rule.sql), computed=True)
+        return database.rows(with_thresholds(rule, config.thresholds.get(rule.name, {})).sql)
 
 
 def _finding(run: Run, rule: SqlFile, row: dict[str, Any]) -> Finding:
@@ -58,7 +76,9 @@ def _finding(run: Run, rule: SqlFile, row: dict[str, Any]) -> Finding:
         raise TfprobeError(f"{rule.path}: severity must be one of {SEVERITIES}, and basis one of {BASES}")
     try:
         title, fix = (_Wording().vformat(templates[key], (), row) for key in ("title", "fix"))
-        notes = {key: _Wording().vformat(templates[key], (), row) for key in ("why", "query") if key in templates}
+        notes = {
+            key: _Wording().vformat(templates[key], (), row).strip() for key in ("why", "query") if key in templates
+        }
     except (LookupError, ValueError, TypeError) as error:
         raise TfprobeError(f"{rule.path}: its header needs a title and a fix that fit its columns: {error}") from None
     return Finding(

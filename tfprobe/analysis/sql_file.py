@@ -20,7 +20,7 @@ class SqlFile:
         return self.path.stem
 
 
-def read_sql(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -28,7 +28,7 @@ def read_sql(path: Path) -> str:
 
 
 def load(path: Path) -> SqlFile:
-    sql = read_sql(path)
+    sql = read_text(path)
     comments = itertools.takewhile(lambda line: line.startswith("--"), map(str.lstrip, sql.lstrip().splitlines()))
     parser = configparser.ConfigParser(delimiters=":", comment_prefixes=(), interpolation=None, default_section="")
     try:

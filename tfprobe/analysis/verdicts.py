@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from tfprobe.analysis.overview import Overview
+
 SEVERITIES = ("note", "warning", "error")
 BASES = ("predicted", "measured")
 
@@ -50,6 +52,7 @@ class Verdicts:
     findings: list[Finding] = field(default_factory=list)
     passed: list[Passed] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    overviews: dict[str, Overview] = field(default_factory=dict)
 
     def reach(self, severity: str) -> bool:
         return any(SEVERITIES.index(finding.severity) >= SEVERITIES.index(severity) for finding in self.findings)

@@ -37,6 +37,7 @@ class HostSampler:
         self._members: dict[int, _Member] = {}
         self._root = psutil.Process(root_pid)
         self._last_ns, self._last_idle_seconds = spool.now(), self._idle_seconds()
+        self._last_throttling = Cgroups.of(root_pid).throttling()
         self._has_thread_stats = os.path.exists("/proc/self/schedstat")
         if not self._has_thread_stats:
             spool.notice("thread samples", "this system has no /proc/PID/schedstat")
@@ -63,15 +64,18 @@ class HostSampler:
         # The command may have moved the real work into a cgroup of its own.
         cgroups = Cgroups.of(max(cpu_ns, key=cpu_ns.__getitem__))
         free = (psutil.virtual_memory().available, cgroups.available_bytes())
+        throttling = cgroups.throttling()
+        periods, throttled = (new - old for new, old in zip(throttling, self._last_throttling, strict=True))
         self._spool.add(
             "host_samples",
             start_ns=start_ns,
             end_ns=end_ns,
             usable_cores=float(usable_cores(cores, cgroups)) if cores else None,
             idle_cores=(idle_seconds - self._last_idle_seconds) * SECOND / (end_ns - start_ns),
+            throttled_share=throttled / periods if periods > 0 else None,
             available_bytes=min(room for room in free if room is not None),
         )
-        self._last_ns, self._last_idle_seconds = end_ns, idle_seconds
+        self._last_ns, self._last_idle_seconds, self._last_throttling = end_ns, idle_seconds, throttling
 
     def _find_new_members(self) -> None:
         with contextlib.suppress(psutil.Error):

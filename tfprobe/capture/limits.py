@@ -25,6 +25,14 @@ class Cgroups:
                 quotas.append(int(quota) / int(period))
         return min(quotas, default=None)
 
+    def throttling(self) -> tuple[int, int]:
+        """The quota periods so far in which the group ran, and those in which it used its quota up."""
+        groups = [
+            dict(line.split() for line in _read(folder / "cpu.stat").splitlines()) for folder in self._folders("cpu")
+        ]
+        counts = [(int(stats.get("nr_periods", 0)), int(stats.get("nr_throttled", 0))) for stats in groups]
+        return max(counts, key=lambda count: count[::-1], default=(0, 0))
+
     def available_bytes(self) -> int | None:
         """Room under the tightest memory limit. The page cache counts as room, since it is dropped before a kill."""
         room = []
@@ -33,7 +41,9 @@ class Cgroups:
             used = _read(folder / "memory.current") or _read(folder / "memory.usage_in_bytes")
             if limit.isdigit() and used.isdigit():
                 stats = dict(line.split() for line in _read(folder / "memory.stat").splitlines())
-                cache = sum(int(stats.get(f"total_{key}", stats.get(key, 0))) for key in ("active_file", "inactive_file"))
+                cache = sum(
+                    int(stats.get(f"total_{key}", stats.get(key, 0))) for key in ("active_file", "inactive_file")
+                )
                 room.append(max(int(limit) - int(used) + cache, 0))
         return min(room, default=None)
 

@@ -19,6 +19,7 @@ from tfprobe.agent.spool import CLOCK_VARIABLE, FOLDER_VARIABLE, SECOND, SUPERVI
 from tfprobe.capture.gpus import GpuSampler
 from tfprobe.capture.host import HostSampler, allowed_cores, usable_cores
 from tfprobe.capture.limits import Cgroups
+from tfprobe.capture.scalene import under_scalene
 from tfprobe.capture.stacks import StackSampler
 from tfprobe.errors import TfprobeError
 from tfprobe.store.run import Run
@@ -29,14 +30,15 @@ SAMPLES_BEFORE_SLOWING = 300
 MAX_SAMPLING_DUTY = 0.03
 
 
-def supervise(run: Run, command: list[str]) -> dict[str, Any]:
+def supervise(run: Run, command: list[str], scalene_variables: dict[str, str] | None = None) -> dict[str, Any]:
     """Run the command to its end, filling the run's spool. Returns the manifest so far."""
     spool = Spool(str(run.spool), time.time_ns() - time.monotonic_ns())
     manifest = {"source": "trace", "command": command, "start_ns": spool.now(), "machine": _machine()}
     run.spool.mkdir()
+    launched = under_scalene(command, run.scalene_profile) if scalene_variables else command
     try:
         # Descriptors that the user's shell opened for the program, as for <(...), must reach it.
-        program = subprocess.Popen(command, env=_environment(spool), close_fds=False)
+        program = subprocess.Popen(launched, env=_environment(spool) | (scalene_variables or {}), close_fds=False)
     except OSError as error:
         run.spool.rmdir()
         raise TfprobeError(f"cannot run {command[0]}: {error.strerror}") from None

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from tfprobe.agent.spool import Spool
 
-_STATUS = re.compile(rb"Name:\t(.*?)\n.*\nvoluntary_ctxt_switches:\t(\d+)\nnonvoluntary_ctxt_switches:\t(\d+)", re.DOTALL)
+_STATUS = re.compile(
+    rb"Name:\t(.*?)\n.*\nvoluntary_ctxt_switches:\t(\d+)\nnonvoluntary_ctxt_switches:\t(\d+)", re.DOTALL
+)
 
 
 class _Totals(NamedTuple):

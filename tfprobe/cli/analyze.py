@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tfprobe.cli.options import ReportFormat, ReportFormatOption, TargetOption, runs_at
+from tfprobe.cli.options import ReportFormat, ReportFormatOption, RuleFoldersOption, TargetOption, runs_at
 from tfprobe.errors import TfprobeError
 
 GATE_FAILED = 1
@@ -27,19 +27,18 @@ def analyze(
     require: Annotated[
         list[str] | None, typer.Option(metavar="RULE", help="Exit 125 if this rule was skipped. May be repeated.")
     ] = None,
-    rule_folders: Annotated[
-        list[Path] | None, typer.Option("--rules", metavar="DIR", help="Also run the *.sql rules in this folder.")
-    ] = None,
+    rule_folders: RuleFoldersOption = None,
 ) -> None:
     """Run the rules and print their findings, most important first."""
     from tfprobe.analysis import rules
+    from tfprobe.analysis.config import load_config
     from tfprobe.report import findings
 
     loaded, required = rules.load_rules(rule_folders or []), set(require or [])
     if unknown := required - loaded.keys():
         raise TfprobeError(f"no rule is called {min(unknown)}; there are {', '.join(loaded)}")
     runs = runs_at(paths or [])
-    verdicts = rules.analyze(runs, loaded, target)
+    verdicts = rules.analyze(runs, loaded, target, load_config(Path.cwd(), loaded))
     if output_format == ReportFormat.JSON:
         findings.write_json(verdicts, sys.stdout)
     else:

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from tfprobe.cli.analyze import analyze
+from tfprobe.cli.explain import explain
 from tfprobe.cli.import_ import import_
 from tfprobe.cli.schema import schema
 from tfprobe.cli.sql import sql
@@ -24,7 +25,7 @@ app = typer.Typer(
 # Everything after the script is the script's.
 app.command(context_settings={"allow_interspersed_args": False})(trace)
 app.command("import")(import_)
-for command in (analyze, sql, schema, workloads):
+for command in (analyze, explain, sql, schema, workloads):
     app.command()(command)
 
 

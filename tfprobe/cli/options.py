@@ -29,6 +29,9 @@ TargetOption = Annotated[
     typer.Option(help="Where the program is meant to run. Makes predicted GPU findings warnings, not notes."),
 ]
 ReportFormatOption = Annotated[ReportFormat, typer.Option("--format", help="How to print the result.")]
+RuleFoldersOption = Annotated[
+    list[Path] | None, typer.Option("--rules", metavar="DIR", help="Also load the *.sql rules in this folder.")
+]
 
 
 def runs_at(paths: Sequence[Path]) -> list[Run]:

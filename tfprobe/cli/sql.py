@@ -27,14 +27,14 @@ def sql(
     """Query runs with DuckDB SQL."""
     from tfprobe.analysis.database import open_runs, sql_errors
     from tfprobe.analysis.library import library
-    from tfprobe.analysis.sql_file import read_sql
+    from tfprobe.analysis.sql_file import read_text
     from tfprobe.report import rows
 
     paths = list(words or [])
     if file and saved:
         raise TfprobeError("give --file or --saved, not both")
     if file:
-        query = read_sql(file)
+        query = read_text(file)
     elif saved:
         query = library().saved_query(saved)
     elif paths and not os.path.isdir(paths[-1]):

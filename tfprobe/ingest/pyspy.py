@@ -30,13 +30,13 @@ def read_stacks(file: Path, main_files: Mapping[int, str]) -> Iterator[dict[str,
             if not stack or stack[0]["file"].startswith(AGENT_FOLDER):
                 continue
             stack = [frame for frame in stack if not frame["file"].startswith(AGENT_FOLDER)]
-            own = next((frame for frame in reversed(stack) if is_user_file(frame["file"], main_files.get(pid))), {})
+            own = [frame for frame in stack if is_user_file(frame["file"], main_files.get(pid))]
             yield {
                 "pid": pid,
                 "tid": int(thread[2]) if thread[2].isdigit() else None,
                 "thread": thread[3] or None,
                 "samples": samples,
                 "frames": stack,
-                "file": own.get("file"),
-                "line": own.get("line"),
+                "file": own[-1]["file"] if own else None,
+                "line": own[-1]["line"] if own else None,
             }

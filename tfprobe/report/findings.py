@@ -2,7 +2,6 @@
 
 import dataclasses
 import shlex
-import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
@@ -10,8 +9,10 @@ from typing import Any, TextIO
 from rich.console import Console
 from rich.text import Text
 
+from tfprobe.analysis.overview import Overview
 from tfprobe.analysis.verdicts import Finding, Location, Verdicts
-from tfprobe.report.text import plain_console, printable
+from tfprobe.report.overview import scalene_notes, step_time_notes, write_exhaustion
+from tfprobe.report.text import plain_console, printable, write_notes
 from tfprobe.report.values import to_json
 from tfprobe.store.run import Run
 
@@ -20,31 +21,41 @@ _PACKAGES = {"tensorflow": "TensorFlow", "keras": "Keras", "tf_keras": "tf_keras
 
 
 def write_json(verdicts: Verdicts, stream: TextIO) -> None:
-    stream.write(to_json(dataclasses.asdict(verdicts), indent=2) + "\n")
+    lists = {name: list(map(dataclasses.asdict, getattr(verdicts, name))) for name in ("findings", "passed", "skipped")}
+    stream.write(to_json(lists, indent=2) + "\n")
 
 
 def write_text(runs: Sequence[Run], verdicts: Verdicts, stream: TextIO) -> None:
     console = plain_console(stream)
     for run in runs:
-        manifest = run.manifest()
+        manifest, overview = run.manifest(), verdicts.overviews[run.name]
+        source_lines = manifest.get("source_lines", {})
         console.print()
         console.print(Text(f"tfprobe  {printable(run.name)}", "bold"), soft_wrap=True)
         for line in _summary(manifest):
             console.print(printable(line), style="dim", soft_wrap=True)
+        for failure in overview.exhaustions:
+            console.print(f"\nThe run ended in ResourceExhaustedError on {failure['device']}", style=_STYLES["error"])
+            _write_place(console, failure["file"] and Location(failure["file"], failure["line"]), source_lines)
+            write_exhaustion(console, overview)
         findings = [finding for finding in verdicts.findings if finding.run == run.name]
         for finding in findings:
-            _write_finding(console, finding, manifest.get("source_lines", {}))
+            _write_finding(console, finding, source_lines, overview)
 
         passed = [entry.rule for entry in verdicts.passed if entry.run == run.name]
+        skipped: dict[str, list[str]] = {}
+        for entry in verdicts.skipped:
+            if entry.run == run.name:
+                skipped.setdefault(entry.reason, []).append(entry.rule)
         console.print()
-        if not findings:
+        if not findings and not overview.exhaustions:
             console.print("No faults found." if passed else "No rule had the data to judge this run.", style="bold")
-        _write_notes(
+        write_notes(
             console,
-            [("passed", ", ".join(passed))] * bool(passed)
-            + [("skipped", f"{entry.rule}: {entry.reason}") for entry in verdicts.skipped if entry.run == run.name]
+            step_time_notes(overview)
+            + [("passed", ", ".join(passed))] * bool(passed)
+            + [("skipped", f"{', '.join(rules)}: {reason}") for reason, rules in skipped.items()]
             + [("missing", f"{entry['signal']}: {entry['reason']}") for entry in manifest.get("dropped", [])],
-            indent=0,
         )
 
 
@@ -60,7 +71,7 @@ def _summary(manifest: dict[str, Any]) -> Iterator[str]:
     yield f"{seconds:.1f} s on {cores:g} usable core{'s' * (cores != 1)}, exit status {manifest['exit_status']}"
 
 
-def _write_finding(console: Console, finding: Finding, source_lines: dict[str, str]) -> None:
+def _write_finding(console: Console, finding: Finding, source_lines: dict[str, str], overview: Overview) -> None:
     share = f" ({finding.step_share:.0%} of each step)" if finding.step_share is not None else ""
     heading = Text.assemble(
         (finding.severity, _STYLES[finding.severity]),
@@ -72,22 +83,21 @@ def _write_finding(console: Console, finding: Finding, source_lines: dict[str, s
     for line in heading.wrap(console, console.width):
         line.rstrip()
         console.print(line)
-    if place := finding.location:
-        source = source_lines.get(f"{place.file}:{place.line}", "")
-        console.print(Text.assemble("  ", (printable(_short(place)), "cyan"), f"   {printable(source)}"), soft_wrap=True)
+    _write_place(console, finding.location, source_lines)
     why = [("why", str(finding.evidence["why"]))] if "why" in finding.evidence else []
-    _write_notes(console, [*why, ("fix", finding.fix)], indent=2)
+    fix = f"This follows from {finding.caused_by} above, so fix that first." if finding.caused_by else finding.fix
+    write_notes(console, [*why, *scalene_notes(overview, finding.location), ("fix", fix), ("id", finding.id)], indent=2)
     if query := finding.evidence.get("query"):
         command = f"tfprobe sql {shlex.quote(finding.run)} {_quoted(str(query))}"
         console.print(Text.assemble(("  see  ", "dim"), printable(command)), soft_wrap=True)
 
 
-def _write_notes(console: Console, notes: list[tuple[str, str]], indent: int) -> None:
-    margin = indent + max((len(label) for label, _ in notes), default=0) + 2
-    for label, note in notes:
-        for index, line in enumerate(textwrap.wrap(printable(note), max(console.width - margin, 20))):
-            lead = (" " * indent + label * (index == 0)).ljust(margin)
-            console.print(Text.assemble((lead, "dim"), line), soft_wrap=True)
+def _write_place(console: Console, place: Location | None, source_lines: dict[str, str]) -> None:
+    if place:
+        source = source_lines.get(f"{place.file}:{place.line}", "")
+        console.print(
+            Text.assemble("  ", (printable(_short(place)), "cyan"), f"   {printable(source)}"), soft_wrap=True
+        )
 
 
 def _quoted(query: str) -> str:

@@ -57,6 +57,10 @@ class Run:
         return self.path / "spool"
 
     @property
+    def scalene_profile(self) -> Path:
+        return self.path / "scalene.json"
+
+    @property
     def profiles(self) -> Path:
         return self.path / "plugins" / "profile"
 

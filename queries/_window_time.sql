@@ -1,0 +1,57 @@
+-- about: Each window's time, split into parts that do not overlap. A moment goes to the first part that claims it.
+
+WITH claims AS (
+    SELECT run, window_id, 'gpu' AS claim, start_ns, end_ns FROM kernels
+    UNION ALL
+    SELECT run, window_id, 'cpu', start_ns, end_ns
+    FROM _step_ops JOIN _gpu_use USING (run, host)
+    WHERE is_in_gpu_step OR NOT uses_gpu
+    UNION ALL
+    SELECT run, window_id, 'copy', start_ns, end_ns FROM copies
+    UNION ALL
+    -- The op's own event is asynchronous, and shows none of the wait.
+    SELECT run, window_id, 'wait', start_ns, end_ns
+    FROM events
+    WHERE name IN ('IteratorGetNextOp::DoCompute', 'IteratorGetNextAsOptionalOp::DoCompute')
+    UNION ALL
+    SELECT run, window_id, 'python_input', start_ns, end_ns FROM _host_ops WHERE role = 'input' AND op_type LIKE '%PyFunc%'
+    UNION ALL
+    SELECT run, window_id, 'call', start_ns, end_ns FROM events WHERE name IN ('KernelAndDeviceFunc::Run', 'SessionRun', 'FunctionRun')
+    UNION ALL
+    SELECT run, window_id, 'window', from_ns, to_ns FROM _window_spans
+),
+edges AS (
+    SELECT run, window_id, claim, unnest([greatest(start_ns, from_ns), least(end_ns, to_ns)]) AS at_ns, unnest([1, -1]) AS change
+    FROM claims
+    JOIN _window_spans USING (run, window_id)
+    WHERE start_ns < to_ns AND end_ns > from_ns
+),
+moments AS (
+    SELECT run, window_id, lead(at_ns) OVER so_far - at_ns AS spent_ns,
+           sum(if(claim = 'python_input', change, 0)) OVER so_far > 0 AS has_python_input,
+           CASE
+               WHEN sum(if(claim = 'gpu', change, 0)) OVER so_far > 0 THEN 'gpu'
+               WHEN sum(if(claim = 'cpu', change, 0)) OVER so_far > 0 THEN 'cpu'
+               WHEN sum(if(claim = 'copy', change, 0)) OVER so_far > 0 THEN 'copy'
+               WHEN sum(if(claim = 'wait', change, 0)) OVER so_far > 0 THEN 'input'
+               WHEN sum(if(claim = 'call', change, 0)) OVER so_far > 0 THEN 'runtime'
+               ELSE 'python'
+           END AS part
+    FROM edges
+    WINDOW so_far AS (PARTITION BY run, window_id ORDER BY at_ns ROWS UNBOUNDED PRECEDING)
+),
+summed AS (
+    SELECT run, window_id, part, has_python_input, sum(spent_ns) AS spent_ns FROM moments GROUP BY ALL
+),
+-- Input code in Python also holds the GIL, so a step that it starves loses time outside the wait as well.
+starved AS (
+    SELECT run, window_id, sum(spent_ns) FILTER (part = 'input') >= 0.05 * sum(spent_ns) AS is_starved
+    FROM summed GROUP BY ALL
+)
+SELECT run, host, pid, window_id, steps, is_whole, to_ns - from_ns AS total_ns,
+       if(is_starved AND has_python_input AND part IN ('runtime', 'python'), 'input', part) AS part,
+       sum(spent_ns) AS spent_ns
+FROM summed
+JOIN starved USING (run, window_id)
+JOIN _window_spans USING (run, window_id)
+GROUP BY ALL

@@ -1,0 +1,120 @@
+"""Samples what the stepping thread is doing by the wall clock. py-spy sees only threads that are on a core."""
+
+from __future__ import annotations
+
+import functools
+import gc
+import itertools
+import re
+import sys
+from collections import deque
+from types import CodeType, FrameType
+from typing import NamedTuple
+
+from .spool import Spool
+from .user_code import Site, outward, user_path
+
+_GENERATOR_FLAG = 0x20
+_RECENT_SAMPLES = 30
+_FRAMEWORK = re.compile(r"[/\\](tensorflow|keras|tf_keras)[/\\]")
+# The first pattern that fits a framework's "file:function" gives its role.
+_ROLES = {
+    "graph": r"function\.py:_call(_flat)?|:func_graph_from_py_func|session\.py:run",
+    "feeder": r"(script_ops|from_generator_op|data_utils|_adapter)\.py:(?!__init__).*",
+    "iterator": r"(iterator_ops|input_lib)\.py:(__next__|get_next\w*)",
+    "setup": r":(__init__|__iter__|build\w*|compile|save\w*|load\w*|clear_session)",
+    "keras_step": r":(train|test|predict)_step",
+    "keras_loop": r":(fit|evaluate|predict|\w+_on_batch)",
+}
+
+
+class Doing(NamedTuple):
+    activity: str
+    file: str | None
+    line: int | None
+    function: str | None
+    producer: str | None
+
+
+class ActivitySampler:
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
+        self._drivers: set[CodeType] = set()
+        self._recent: deque[str] = deque(maxlen=_RECENT_SAMPLES)
+        self._turn = itertools.count()
+
+    @property
+    def is_mostly_eager(self) -> bool:
+        return self._recent.count("eager") > _RECENT_SAMPLES / 2
+
+    def note_callers(self) -> None:
+        """A generator that runs the steps itself is no source of their input."""
+        self._drivers.update(frame.f_code for frame in outward(sys._getframe()) if _role(frame.f_code) == "producer")
+
+    def sample(self, stepping_thread: int) -> Site:
+        """Records the stepping thread, and one of the threads that make input. Returns the former's line."""
+        frames, now = _current_frames(), self._spool.now()
+        stepping = self._doing(frames.pop(stepping_thread, None))
+        self._recent.append(stepping.activity)
+        self._spool.add("line_samples", time_ns=now, is_stepping=True, **stepping._asdict())
+        others = list(frames.values())
+        first = next(self._turn) % max(len(others), 1)
+        for doing in map(self._doing, others[first:] + others[:first]):
+            if doing.activity == "input" and doing.file:
+                self._spool.add("line_samples", time_ns=now, is_stepping=False, **doing._asdict())
+                break
+        return stepping.file, stepping.line
+
+    def _doing(self, innermost: FrameType | None) -> Doing:
+        stack = [(frame, _role(frame.f_code)) for frame in outward(innermost)]
+        roles = [role for _, role in stack]
+        depth = next((index for index, role in enumerate(roles) if role in ("user", "producer")), len(stack))
+        producers = [frame.f_code for frame, role in stack if role == "producer" and frame.f_code not in self._drivers]
+        activity = _activity(set(roles), set(roles[:depth]), bool(producers))
+        if depth == len(stack):
+            return Doing(activity, None, None, None, None)
+        frame = stack[depth][0]
+        producer = _name(producers[-1]) if producers else None
+        return Doing(activity, user_path(frame.f_code.co_filename), frame.f_lineno, _name(frame.f_code), producer)
+
+
+def _activity(roles: set[str], under_user: set[str], has_producer: bool) -> str:
+    if "graph" in roles:
+        return "graph"
+    if "import" in roles or "setup" in under_user:
+        return "setup"
+    if has_producer or "feeder" in roles or "iterator" in under_user:
+        return "input"
+    if "keras_loop" in under_user and "keras_step" not in under_user:
+        return "keras"
+    return "eager" if under_user - {"other"} else "python"
+
+
+def _name(code: CodeType) -> str:
+    return getattr(code, "co_qualname", code.co_name).rpartition("<locals>.")[2]
+
+
+def _role(code: CodeType) -> str:
+    return _role_of(code.co_filename, code.co_name, bool(code.co_flags & _GENERATOR_FLAG))
+
+
+@functools.lru_cache(maxsize=8192)
+def _role_of(file: str, function: str, is_generator: bool) -> str:
+    if user_path(file):
+        is_producer = function in ("__getitem__", "__next__") or (is_generator and function != "<genexpr>")
+        return "producer" if is_producer else "user"
+    if not _FRAMEWORK.search(file):
+        return "import" if file.startswith("<frozen importlib") else "other"
+    return next((role for role, ending in _ROLES.items() if re.search(f"({ending})$", f"{file}:{function}")), "op")
+
+
+def _current_frames() -> dict[int, FrameType]:
+    # Before Python 3.12 a collection can start inside _current_frames() and deadlock on the lock that it holds.
+    pause_collector = sys.version_info < (3, 12) and gc.isenabled()
+    if pause_collector:
+        gc.disable()
+    try:
+        return sys._current_frames()
+    finally:
+        if pause_collector:
+            gc.enable()

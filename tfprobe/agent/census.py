@@ -1,0 +1,164 @@
+"""Sizes what the user's variables keep alive, by the path that leads to it.
+
+It walks out from those variables, because gc.get_objects() can catch a tuple that another thread is still building
+and make that thread fail. It runs none of the user's code and reads no tensor's value.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import itertools
+import math
+import sys
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from types import CodeType, FrameType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
+from typing import Any, NamedTuple, cast
+
+from . import roots
+from .spool import Spool
+
+MAX_OBJECTS = 300_000
+# Longer containers are sampled evenly.
+MAX_ITEMS = 5000
+MAX_PATH = 100
+ROWS_PER_RANKING = 30
+
+_CONTAINERS: tuple[Any, ...] = (dict, list, tuple, deque, set, frozenset)
+_CACHE = type(functools.lru_cache(print))
+_KINDS = {
+    "numpy.ndarray": "arrays",
+    "tensorflow.EagerTensor": "tensors",
+    "tensorflow.BaseResourceVariable": "tensors",
+    "tensorflow.Function": "graphs",
+    "tensorflow.ConcreteFunction": "graphs",
+    "tensorflow.Graph": "graphs",
+    "keras.Layer": "models",
+    "tf_keras.Layer": "models",
+}
+
+
+class _Place(NamedTuple):
+    root_file: str
+    path: str
+    weight: float = 1
+    fill_share: float | None = None
+    # Inside a library's object, everything is credited to that object: its kind and its type.
+    owner: tuple[str, str] | None = None
+
+    def step(self, suffix: str) -> _Place:
+        return self if self.owner or len(self.path) > MAX_PATH else self._replace(path=self.path + suffix)
+
+
+def take_census(spool: Spool, frames: Iterable[FrameType]) -> None:
+    start_ns, modules = spool.now(), roots.user_modules()
+    pending = deque((value, _Place(file, name)) for file, name, value in roots.variables(modules, frames))
+    seen: set[int] = set()
+    totals: defaultdict[tuple[Any, ...], list[float]] = defaultdict(lambda: [0, 0])
+    while pending and len(seen) < MAX_OBJECTS:
+        value, place = pending.popleft()
+        if id(value) not in seen:
+            seen.add(id(value))
+            # An object that is half built, or that another thread is changing, is left out.
+            with contextlib.suppress(AttributeError, TypeError, ValueError, RuntimeError):
+                kind = _kind(cast(Any, type(value)))
+                size, device = _size(value, kind)
+                own_kind, type_name = place.owner or (kind, type(value).__name__)
+                group = own_kind if own_kind == "models" else kind
+                total = totals[place.root_file, place.path, group, type_name, device, place.fill_share]
+                total[0] += 0 if place.owner else place.weight * _count(value, kind)
+                total[1] += place.weight * size
+                if len(pending) < MAX_OBJECTS:
+                    pending += _children(value, kind, place, modules)
+    _kind.cache_clear()
+    _record(spool, start_ns, totals)
+    spool.add("overheads", kind="census", start_ns=start_ns, end_ns=spool.now())
+
+
+def _record(spool: Spool, time_ns: int, totals: dict[tuple[Any, ...], list[float]]) -> None:
+    largest = sorted(totals, key=lambda key: -totals[key][1])
+    # Models and graphs are mostly native memory, of which only their number tells.
+    commonest = sorted((key for key in totals if key[2] in ("models", "graphs")), key=lambda key: -totals[key][0])
+    for key in {*largest[:ROWS_PER_RANKING], *commonest[:ROWS_PER_RANKING]}:
+        group = dict(zip(("root_file", "path", "kind", "type", "device", "fill_share"), key))
+        spool.add("censuses", time_ns=time_ns, objects=round(totals[key][0]), size_bytes=round(totals[key][1]), **group)
+
+
+@functools.cache
+def _kind(cls: Any) -> str:
+    lineage = (f"{base.__module__}".partition(".")[0] + "." + base.__name__ for base in cls.__mro__)
+    return next((_KINDS[name] for name in lineage if name in _KINDS), "objects")
+
+
+def _size(value: Any, kind: str) -> tuple[int, str]:
+    if kind == "tensors":
+        device = value.device.rpartition("device:")[2].replace("CPU:0", "") or "CPU"
+        return (value.shape.num_elements() or 0) * value.dtype.size, device
+    if kind == "arrays":
+        is_view = type(value.base).__name__ in ("ndarray", "memmap", "mmap", "bytes")
+        return 0 if is_view else value.nbytes, "CPU"
+    is_plain = type(value) in (str, bytes, bytearray, *_CONTAINERS)
+    return sys.getsizeof(value) if is_plain else type(value).__basicsize__, "CPU"
+
+
+def _count(value: Any, kind: str) -> int:
+    is_function = kind == "graphs" and hasattr(type(value), "experimental_get_tracing_count")
+    return int(value.experimental_get_tracing_count()) if is_function else 1
+
+
+def _children(value: Any, kind: str, place: _Place, modules: dict[str, str]) -> Iterator[tuple[Any, _Place]]:
+    cls = type(value)
+    container = next((base for base in _CONTAINERS if issubclass(cls, base)), None)
+    if kind == "arrays":
+        yield value.base, place._replace(owner=place.owner or (kind, cls.__name__))
+    elif kind in ("tensors", "graphs") or issubclass(cls, (ModuleType, FrameType, CodeType)):
+        return
+    elif container and cls.__module__.partition(".")[0] != "tensorflow":
+        length = container.__len__(value)
+        stride = math.ceil(length / MAX_ITEMS) or 1
+        items = list(
+            itertools.islice(dict.values(value) if container is dict else container.__iter__(value), 0, None, stride)
+        )
+        inside = _bounded(place, length, value.maxlen if cls is deque else None).step("[...]")
+        yield from zip(items, itertools.repeat(inside._replace(weight=place.weight * stride)))
+    elif cls is _CACHE:
+        inside = _bounded(place, value.cache_info().currsize, value.cache_info().maxsize).step("(...)")
+        yield from zip(gc.get_referents(value), itertools.repeat(inside))
+    elif cls is FunctionType:
+        if value.__module__ in modules:
+            yield value.__defaults__, place.step(".__defaults__")
+            for name, cell in zip(value.__code__.co_freevars, value.__closure__ or ()):
+                yield from zip(gc.get_referents(cell), [place.step(f".{name}")])
+    elif issubclass(cls, type):
+        if value.__module__ in modules:
+            yield from ((item, place.step(f".{name}")) for name, item in list(vars(value).items()))
+    else:
+        owned = place._replace(owner=place.owner or (kind, cls.__name__))
+        if cls.__module__ in modules or cls.__name__ == "SimpleNamespace":
+            for name, item in _attributes(value):
+                # A model's private attributes are Keras' own.
+                yield item, owned if kind == "models" and name.startswith("_") else place.step(f".{name}")
+        elif cls.__name__ in ("TrackedList", "ListWrapper", "_DictWrapper"):
+            # Keras puts these in place of a layer's lists and dicts.
+            owned = place.step("[...]")
+        yield from zip(gc.get_referents(value)[:MAX_ITEMS], itertools.repeat(owned))
+
+
+def _bounded(place: _Place, length: int, limit: int | None) -> _Place:
+    """A container inside a growing one bounds nothing, so only the outermost counts."""
+    is_outermost = not place.owner and "...]" not in place.path and "...)" not in place.path
+    return place._replace(fill_share=length / limit) if limit and is_outermost else place
+
+
+def _attributes(value: Any) -> list[tuple[str, Any]]:
+    descriptors = [(name, item) for base in type(value).__mro__[:-1] for name, item in list(vars(base).items())]
+    found: list[tuple[str, Any]] = []
+    for name, descriptor in descriptors:
+        with contextlib.suppress(AttributeError):
+            if name == "__dict__" and type(descriptor) is GetSetDescriptorType:
+                found += [(str(key), item) for key, item in list(descriptor.__get__(value).items())]
+            elif type(descriptor) is MemberDescriptorType:
+                found.append((name, descriptor.__get__(value)))
+    return found

@@ -1,0 +1,52 @@
+"""Keras layers, optimizers and PyDatasets, with the line that made each. The ops of a fit know only its line."""
+
+from __future__ import annotations
+
+from types import ModuleType
+from typing import Any
+
+from .hooks import watch
+from .settings import Settings
+from .spool import Spool
+from .user_code import user_site
+
+MAX_COMPONENTS = 5000
+
+
+class Components:
+    def __init__(self, spool: Spool, settings: Settings) -> None:
+        self._spool, self._settings = spool, settings
+        self._rows_left = MAX_COMPONENTS
+
+    def watch_keras(self, keras: ModuleType) -> None:
+        def after(owner: type, method: str, action: Any) -> None:
+            watch(self._spool, "lines of layers", owner, method, lambda args, _: args[0], action)
+
+        after(keras.layers.Layer, "__init__", self._layer_made)
+        after(keras.layers.Embedding, "__init__", self._embedding_made)
+        legacy = getattr(keras.optimizers.legacy, "Optimizer", None) if hasattr(keras.optimizers, "legacy") else None
+        for optimizer in filter(None, (keras.optimizers.Optimizer, legacy)):
+            after(optimizer, "__init__", lambda made: self._record("optimizer", made, type(made).__name__))
+        if hasattr(keras.utils, "PyDataset"):
+            after(keras.utils.PyDataset, "__init__", lambda made: self._record("dataset", made, type(made).__name__))
+        for method in ("compile", "run_eagerly"):
+            after(keras.Model, method, self._compiled)
+
+    def _layer_made(self, layer: Any) -> None:
+        self._record("layer", layer, vars(layer).get("name") or vars(layer).get("_name"))
+
+    def _embedding_made(self, layer: Any) -> None:
+        if "output_dim" in vars(layer):
+            self._record("embedding", layer, layer.name, f"{layer.input_dim}x{layer.output_dim}")
+
+    def _compiled(self, model: Any) -> None:
+        self._settings.record("site", "compiled_at", "compile", user_site())
+        if vars(model).get("_run_eagerly"):
+            self._settings.record("eager", "run_eagerly", True, user_site())
+
+    def _record(self, kind: str, made: Any, name: str | None, shape: str | None = None) -> None:
+        file, line = user_site()
+        row = {"kind": kind, "name": name, "class": type(made).__name__, "shape": shape, "file": file, "line": line}
+        if self._rows_left:
+            self._rows_left -= 1
+            self._spool.add("components", time_ns=self._spool.now(), **row)

@@ -1,0 +1,54 @@
+"""The stages of each tf.data pipeline that is iterated, with the line that made each."""
+
+from __future__ import annotations
+
+import weakref
+from typing import Any
+
+from .hooks import tf_module, watch
+from .spool import Spool
+from .user_code import NOWHERE, Site, keras_caller, user_site
+
+MAX_PIPELINES = 100
+MAX_STAGES = 100
+
+
+class Pipelines:
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
+        self._sites: weakref.WeakKeyDictionary[Any, Site] = weakref.WeakKeyDictionary()
+        self._recorded: set[tuple[Any, ...]] = set()
+
+    def watch_tensorflow(self) -> None:
+        datasets = tf_module("data.ops.dataset_ops").DatasetV2
+        watch(self._spool, "input pipelines", datasets, "__init__", self._made)
+        watch(self._spool, "input pipelines", datasets, "__iter__", self._iterated)
+
+    def _made(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
+        self._sites[args[0]] = user_site()
+
+    def _iterated(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
+        if len(self._recorded) >= MAX_PIPELINES:
+            return
+        datasets = [args[0]]
+        for dataset in datasets:
+            datasets += dataset._inputs()[: MAX_STAGES - len(datasets)]
+        stages = [
+            (type(dataset).__name__.strip("_").replace("Dataset", ""), self._sites.get(dataset, NOWHERE))
+            for dataset in reversed(datasets)
+        ]
+        keras_kind, reader = keras_caller()
+        if (keras_kind, reader, *stages) in self._recorded:
+            return
+        self._recorded.add((keras_kind, reader, *stages))
+        for position, (stage, (file, line)) in enumerate(stages):
+            self._spool.add(
+                "dataset_stages",
+                pipeline_id=len(self._recorded),
+                reader_kind=keras_kind,
+                reader_line=reader[1],
+                position=position,
+                stage=stage,
+                file=file,
+                line=line,
+            )

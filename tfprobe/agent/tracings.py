@@ -1,0 +1,84 @@
+"""Records each graph that a call built, with the arguments that it was built for."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import os
+import sys
+import weakref
+from typing import Any
+
+from .hooks import tf_module, watch
+from .spool import Spool
+from .user_code import NOWHERE, Site, first_user_site, op_site, outward, user_site
+
+MAX_LEAVES = 20
+
+
+class Tracings:
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
+        self._ids: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+        self._next_id = itertools.count()
+        self._salt = os.urandom(16)
+        self._sites: weakref.WeakKeyDictionary[Any, Site] = weakref.WeakKeyDictionary()
+
+    def watch_tensorflow(self) -> None:
+        watch(self._spool, "tracings", tf_module("eager.def_function").Function, "__init__", self._made)
+
+    def _made(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
+        # A decorated method gets a function per instance, made at whichever line first calls it.
+        if all(frame.f_code.co_name != "__get__" for frame in itertools.islice(outward(sys._getframe()), 8)):
+            self._sites[args[0]] = user_site()
+
+    def record_function(self, loop_id: int, start_ns: int, function: Any, concrete: Any) -> None:
+        code = _code_of(getattr(function, "python_function", None))
+        positional, keywords = concrete.structured_input_signature or ((), {})
+        names = list(code.co_varnames[: code.co_argcount]) if code else []
+        if names[:1] == ["self"]:
+            del names[0]
+        names += [f"argument {number + 1}" for number in range(len(names), len(positional))]
+        arguments = [self._describe(name, value) for name, value in (*zip(names, positional), *keywords.items())]
+        defined_at = first_user_site([(code.co_filename, code.co_firstlineno)]) if code else NOWHERE
+        self._add(loop_id, start_ns, function, arguments, self._sites.get(function, defined_at))
+
+    def record_session(self, loop_id: int, start_ns: int, graph: Any) -> None:
+        self._add(loop_id, start_ns, graph, [], op_site(graph.get_operations()[-1]))
+
+    def _add(self, loop_id: int, start_ns: int, owner: Any, arguments: list[dict[str, str]], site: Site) -> None:
+        owner_id = self._ids.setdefault(owner, next(self._next_id))
+        file, line = site
+        self._spool.add(
+            "tracings", loop_id=loop_id, start_ns=start_ns, owner_id=owner_id, arguments=arguments, file=file, line=line
+        )
+
+    def _describe(self, name: str, value: Any) -> dict[str, str]:
+        leaves = tf_module("util.nest").flatten(value)
+        described = [self._describe_leaf(leaf) for leaf in leaves[:MAX_LEAVES]]
+        kinds = {kind for kind, _ in described}
+        text = ", ".join(text for _, text in described)
+        if len(leaves) != 1:
+            text = f"{len(leaves)} items: {text}"
+        return {"name": name, "kind": next(filter(kinds.__contains__, ("value", "object")), "tensor"), "value": text}
+
+    def _describe_leaf(self, leaf: Any) -> tuple[str, str]:
+        if leaf is None or type(leaf) in (bool, int, float):
+            return "value", repr(leaf)
+        if type(leaf) is str:
+            # Runs get shared, so a string is stored only well enough to tell it from another.
+            digest = hashlib.blake2s(leaf.encode(errors="replace"), key=self._salt, digest_size=3).hexdigest()
+            return "value", f"str #{digest}"
+        if type(leaf).__name__ == "TensorSpec":
+            return "tensor", f"{leaf.dtype.name}{leaf.shape}"
+        return "object", type(leaf).__name__.replace("UnknownArgument", "object")
+
+
+def _code_of(function: Any) -> Any:
+    """Under decorators and partial(), the function that the user wrote."""
+    for _ in range(10):
+        inner = getattr(function, "__wrapped__", None) or getattr(function, "func", None)
+        if inner is None:
+            break
+        function = inner
+    return getattr(function, "__code__", None)

@@ -1,0 +1,36 @@
+"""What a report shows beside the findings."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tfprobe.analysis.database import Database
+from tfprobe.analysis.library import library
+
+Rows = list[dict[str, Any]]
+
+_QUERIES = {
+    "step_time": """
+        SELECT part, step_share, step_ms, p.steps FROM step_time t
+        JOIN _pace p ON p.host = t.host AND p.pid IS NOT DISTINCT FROM t.pid
+        QUALIFY dense_rank() OVER (ORDER BY p.steps * step_ms DESC, p.host, p.pid) = 1 ORDER BY step_share DESC""",
+    "exhaustions": """
+        SELECT e.*, regexp_extract(request, '[GT]PU:\\d+').nullif('').coalesce('CPU') AS device,
+               (SELECT to_mb(max(current_bytes)) FROM allocator_samples a
+                WHERE a.pid = e.pid AND starts_with(a.device, device) AND a.time_ns > e.time_ns - 2e9) AS in_use_mb
+        FROM exhaustions e ORDER BY time_ns LIMIT 1""",
+    "holders": "FROM holders SEMI JOIN exhaustions USING (host, pid) WHERE held_mb >= 0.5 ORDER BY held_mb DESC",
+    "scalene_lines": "FROM scalene_lines",
+}
+
+
+@dataclass(frozen=True)
+class Overview:
+    step_time: Rows
+    exhaustions: Rows
+    holders: Rows
+    scalene_lines: Rows
+
+
+def overview(database: Database) -> Overview:
+    database.define_views(library().views_read_by(" ".join(_QUERIES.values())), computed=True)
+    return Overview(**{name: database.rows(query) for name, query in _QUERIES.items()})

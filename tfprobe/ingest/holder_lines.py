@@ -1,0 +1,59 @@
+"""Finds, in the user's source, the lines that add to the containers that a census saw."""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tfprobe.store.run import Run
+from tfprobe.store.tables import read_rows
+
+_ADDING_METHODS = ("add", "append", "appendleft", "extend", "insert", "put", "setdefault", "update")
+_REPEATED = (ast.For, ast.While, ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def holder_lines(run: Run) -> Iterator[dict[str, Any]]:
+    holders = {(row["root_file"], row["path"]) for row in read_rows(run, "censuses", "root_file", "path")}
+    if not holders:
+        return
+    files = {file for file, _ in holders} | {row["file"] for row in read_rows(run, "line_samples", "file")}
+    additions = [addition for file in sorted(filter(None, files)) for addition in _additions(file)]
+    for root_file, path in holders:
+        # In `agent.memory[...].state`, the container is `memory`.
+        name = re.split(r"[\[(]", path)[0].rpartition(".")[2]
+        sites = [(file, line) for added_to, file, line in additions if added_to == name]
+        if sites and path != name:
+            file, line = min(sites, key=lambda site: (site[0] != root_file, site))
+            yield {"root_file": root_file, "path": path, "file": file, "line": line}
+
+
+def _additions(file: str) -> set[tuple[str, str, int]]:
+    try:
+        tree = ast.parse(Path(file).read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return set()
+    scopes = [
+        node for node in ast.walk(tree) if isinstance(node, _REPEATED) and getattr(node, "name", "") != "__init__"
+    ]
+    found = ((_added_to(node), getattr(node, "lineno", 0)) for scope in scopes for node in ast.walk(scope))
+    return {(name, file, line) for name, line in found if name}
+
+
+def _added_to(node: ast.AST) -> str | None:
+    match node:
+        case ast.Call(func=ast.Attribute(value=target, attr=method)) if method in _ADDING_METHODS:
+            return _last_name(target)
+        case ast.Subscript(value=target, ctx=ast.Store()) | ast.AugAssign(target=target):
+            return _last_name(target)
+        case ast.FunctionDef(name=name, decorator_list=decorators) if any(
+            "cache" in ast.unparse(d) for d in decorators
+        ):
+            return name
+    return None
+
+
+def _last_name(node: ast.expr) -> str | None:
+    while isinstance(node, ast.Subscript):
+        node = node.value
+    return getattr(node, "id", None) or getattr(node, "attr", None)

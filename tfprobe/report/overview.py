@@ -1,0 +1,52 @@
+"""The parts of the terminal report that are no findings."""
+
+from rich.console import Console
+
+from tfprobe.analysis.overview import Overview
+from tfprobe.analysis.verdicts import Location
+from tfprobe.report.text import write_notes
+
+MIN_PART_SHARE = 0.01
+MAX_HOLDERS = 5
+
+
+def step_time_notes(overview: Overview) -> list[tuple[str, str]]:
+    if not overview.step_time:
+        return []
+    parts = [
+        f"{row['step_share']:.0%} {row['part']}" for row in overview.step_time if row["step_share"] >= MIN_PART_SHARE
+    ]
+    step_ms = overview.step_time[0]["step_ms"]
+    return [("step", f"{step_ms:,.{0 if step_ms >= 100 else 1}f} ms. In the traced steps: {', '.join(parts)}")]
+
+
+def scalene_notes(overview: Overview, place: Location | None) -> list[tuple[str, str]]:
+    return [
+        (
+            "use",
+            f"Scalene gives this line {row['python_share']:.0%} of the time in Python and {row['native_share']:.0%} in "
+            f"native code, and {row['allocated_mb']:,.0f} MB allocated.",
+        )
+        for row in overview.scalene_lines
+        if place == Location(row["file"], row["line"])
+    ]
+
+
+def write_exhaustion(console: Console, overview: Overview) -> None:
+    (failure,) = overview.exhaustions
+    holders = [row for row in overview.holders if row["device"] == failure["device"]]
+    notes = [("asked", failure["request"])] if failure["request"] else []
+    notes += [
+        (
+            "held",
+            f"{row['held_mb']:,.0f} MB by {row['path']} → {row['type']}"
+            + f" ({row['objects']:,})" * (row["objects"] > 1),
+        )
+        for row in holders[:MAX_HOLDERS]
+    ]
+    in_use = f" of the {failure['in_use_mb']:,.0f} MB last seen in use" if failure["in_use_mb"] else ""
+    total = (
+        f"The program's variables hold {sum(row['held_mb'] for row in holders):,.0f} MB{in_use} on {failure['device']}."
+    )
+    advice = "Free the largest of these. If they are small, the step's own tensors are too large: lower the batch size."
+    write_notes(console, [*notes, ("total", total), ("fix", advice)], indent=2)
