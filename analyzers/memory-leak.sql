@@ -140,7 +140,8 @@ held AS (
 rebuilt AS (
     SELECT g.host, g.pid, mode({'file': coalesce(t.file, l.file), 'line': coalesce(t.line, l.line)}) AS traced_at,
            (SELECT {'file': file, 'line': line} FROM components c
-            WHERE c.pid = g.pid AND c.kind = 'layer' AND time_ns > tail_from_ns ORDER BY time_ns LIMIT 1) AS built_at
+            WHERE c.pid = g.pid AND c.kind = 'layer' AND time_ns > tail_from_ns
+            ORDER BY class IN ('Sequential', 'Functional') DESC, time_ns LIMIT 1) AS built_at
     FROM growing g
     JOIN tracings t ON t.host = g.host AND t.pid = g.pid AND t.start_ns BETWEEN tail_from_ns AND tail_to_ns
     JOIN loops l ON l.host = t.host AND l.pid = t.pid AND l.loop_id = t.loop_id

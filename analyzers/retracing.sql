@@ -84,7 +84,8 @@ changing AS (
 judged AS (
     SELECT *, loop_kind IN ('fit', 'evaluate', 'predict') AS is_keras, owners > greatest(late_traces / 4, 1) AS is_remade,
            (SELECT {'file': file, 'line': line} FROM components c
-            WHERE c.pid = r.pid AND c.kind = 'layer' AND time_ns > late_ns ORDER BY time_ns LIMIT 1) AS new_layer,
+            WHERE c.pid = r.pid AND c.kind = 'layer' AND time_ns > late_ns
+            ORDER BY class IN ('Sequential', 'Functional') DESC, time_ns LIMIT 1) AS new_layer,
            (SELECT {'file': file, 'line': line} FROM _settings s WHERE s.pid = r.pid AND name = 'compiled_at') AS compiled_at
     FROM repeated r
     LEFT JOIN owners USING (host, pid, key)

@@ -39,3 +39,9 @@ def test_the_tightest_cpu_quota_counts(tmp_path, membership, files, cores):
 def test_the_page_cache_counts_as_room(tmp_path, membership, folder, limit, usage):
     files = {f"{folder}/{limit}": 1000, f"{folder}/{usage}": 900, f"{folder}/memory.stat": "inactive_file 300"}
     assert cgroups(tmp_path, membership, files).available_bytes() == 400
+
+
+@pytest.mark.parametrize(("membership", "folder"), [(VERSION_2, "job"), (VERSION_1, "cpu/job")])
+def test_throttling_comes_from_the_group_that_has_the_quota(tmp_path, membership, folder):
+    files = {f"{folder}/cpu.stat": "nr_periods 50\nnr_throttled 20", f"{folder}/task/cpu.stat": "nr_periods 0"}
+    assert cgroups(tmp_path, membership, files).throttling() == (50, 20)

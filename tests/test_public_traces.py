@@ -1,8 +1,10 @@
 """Traces that other people published, graded against their model-labelled manifest."""
 
 import json
+import re
 
 import pytest
+from support.cli import tfprobe
 from tensorflow.tsl.profiler.protobuf import xplane_pb2
 
 from tfprobe.analysis.database import open_runs
@@ -59,3 +61,9 @@ def test_steps_are_counted_where_keras_marks_too_few(cases):
     with open_runs([cases["gpu-cnn-multistep-1"]["run"]]) as database:
         database.define_views(["steps"])
         assert len(database.rows("FROM steps")) == 21
+
+
+def test_a_healthy_run_shows_its_launch_bound_time(cases):
+    report = tfprobe("analyze", cases["gpu-cnn-1"]["run"].path).stdout
+    assert "No faults found." in report
+    assert int(re.search(r"(\d+)% launching \(GPU idle\)", report)[1]) > 60

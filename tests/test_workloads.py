@@ -6,7 +6,7 @@ from support.cli import output_json, refusal, tfprobe
 # Each workload's rule, and text from the line to blame.
 FAULTS = {
     "embedding-momentum": ("cpu-fallback", "optimizer"),
-    "federated-growth": ("memory-leak", ""),
+    "federated-growth": ("memory-leak", "client_data[client] = "),
     "private-lstm": ("non-cudnn-rnn", "LSTMCell"),
     "throttled-cnn": ("underused-cores", "set_intra_op"),
 }

@@ -119,3 +119,47 @@ def test_an_imported_trace_is_judged_by_its_gpu_allocator(tmp_path, mb_per_step,
     verdicts = judge_imported(tmp_path, trace, RULE)
     assert [round(finding.evidence["mb_per_step"]) for finding in verdicts.findings] == found
     assert not verdicts.skipped
+
+
+def census(scene, size_mb, **facts):
+    facts = {"path": "replay[...]", "kind": "arrays", "type": "ndarray", "device": "CPU"} | facts
+    for time in (20, 30):
+        scene.add("censuses", time_ns=at(time), root_file=SCRIPT, objects=time, size_bytes=size_mb(time) * MB, **facts)
+    scene.add("holder_lines", None, root_file=SCRIPT, path=facts["path"], file=SCRIPT, line=27)
+
+
+@pytest.mark.parametrize(
+    ("size_mb", "facts", "holder"),
+    [
+        (lambda time: 10 * time, {}, "replay[...] → ndarray"),
+        (lambda _: 0, {"path": "clients[...]", "kind": "models", "type": "Sequential"}, "clients[...] → Sequential"),
+    ],
+)
+def test_the_holder_is_named_with_the_line_that_fills_it(training, size_mb, facts, holder):
+    training.memory(lambda time: 500 + 10 * time)
+    census(training, size_mb, **facts)
+    (finding,) = training.judge(RULE).findings
+    assert (finding.evidence["holder"], finding.location.line) == (holder, 27)
+
+
+def test_a_large_variable_that_does_not_grow_is_not_blamed(training):
+    training.memory(lambda time: 500 + 10 * time)
+    census(training, lambda _: 400)
+    assert "holder" not in training.judge(RULE).findings[0].evidence
+
+
+@pytest.mark.parametrize(("fill_share", "is_leak"), [(0.5, False), (0.001, True)])
+def test_a_bounded_holder_clears_a_run_if_it_will_fit(training, fill_share, is_leak):
+    training.memory(lambda time: 500 + 10 * time)
+    census(training, lambda time: 10 * time, fill_share=fill_share)
+    assert bool(training.judge(RULE).findings) == is_leak
+
+
+@pytest.mark.parametrize(
+    ("freed_mb", "found"), [(lambda time: 10 * time, ["freed memory"]), (lambda time: 60 * math.log(1 + time), [])]
+)
+def test_freed_memory_is_a_leak_only_if_it_does_not_settle(training, freed_mb, found):
+    training.memory(lambda time: 500 + freed_mb(time))
+    for time in training.ticks():
+        training.add("heap_samples", time_ns=at(time), live_bytes=200 * MB, freed_bytes=round(freed_mb(time) * MB))
+    assert [finding.evidence["what"] for finding in training.judge(RULE).findings] == found

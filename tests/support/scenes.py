@@ -38,7 +38,8 @@ class Scene:
         self.seconds, self.cores = seconds, cores
         self._writer = TableWriter(Run.create(folder / "run"))
         self._rows = defaultdict(list)
-        self.add("runs", None, **span(0, seconds), usable_cores=float(cores), physical_cores=cores, exit_status=0)
+        counts = {"physical_cores": cores, "affinity_cores": cores}
+        self.add("runs", None, **span(0, seconds), usable_cores=float(cores), exit_status=0, **counts)
         self.process(PID)
 
     def add(self, table, pid=PID, /, **row):
@@ -65,12 +66,22 @@ class Scene:
                 "calls", pid, loop_id=0, **span(begin, begin + busy * length), graph_id=graph_id, built_graph=built
             )
 
-    def threads(self, busy_cores, waiting_cores=0, idle_cores=None, usable_cores=None, available_mb=8000):
+    def threads(
+        self,
+        busy_cores,
+        waiting_cores=0,
+        idle_cores=None,
+        usable_cores=None,
+        available_mb=8000,
+        switches=0,
+        throttled_share=None,
+    ):
         """`busy_cores` is a number, or a function of time."""
         for end in self.ticks():
             busy = busy_cores(end) if callable(busy_cores) else busy_cores
             count = max(int(-(-(busy + waiting_cores) // 1)), 1)
             times = {"cpu_ns": round(busy / count * TICK * 1e9), "wait_ns": round(waiting_cores / count * TICK * 1e9)}
+            times |= {"voluntary_switches": round(switches * TICK / count), "involuntary_switches": 0}
             for thread in range(count):
                 self.add("thread_samples", **span(end - TICK, end), tid=PID + thread, name="python", **times)
             self.add(
@@ -80,6 +91,7 @@ class Scene:
                 usable_cores=float(usable_cores or self.cores),
                 idle_cores=float(self.cores - busy if idle_cores is None else idle_cores),
                 available_bytes=available_mb * MB,
+                throttled_share=throttled_share,
             )
 
     def memory(self, resident_mb, reserved_mb=None, pid=PID, start=0):
@@ -104,6 +116,12 @@ class Scene:
         frames = [("main", SCRIPT), *inner]
         frames = [{"function": function, "file": file, "line": line} for function, file in frames]
         self.add("python_stacks", **span(5, 10), tid=tid, samples=samples, frames=frames, file=SCRIPT, line=line)
+
+    def activity(self, share, activity, line=20, **facts):
+        """Wall-clock samples that make up this share of 200."""
+        facts = {"is_stepping": True, "function": "train_step"} | facts
+        for _ in range(round(200 * share)):
+            self.add("line_samples", time_ns=at(10), activity=activity, file=SCRIPT, line=line, **facts)
 
     def window(self, trace, start=2, length=0.3):
         file = trace.save(self._writer.run.profiles / f"window-{start}" / f"{HOST}.xplane.pb")

@@ -57,6 +57,17 @@ class Trace:
         self.event("tf_Compute/2", "ExecutorState::Process", start, length, id=executor)
         self.event("tf_Compute/2", f"{op_type}:{op_type}", start, length, is_eager=0)
 
+    def eager_op(self, op_type, start, length):
+        self.event("python", f"EagerLocalExecute: {op_type}", start, length)
+
+    def wait(self, start, length, *stages):
+        """A wait for a batch, with the time of each stage from the consumer down."""
+        self.event("python", "IteratorGetNextOp::DoCompute", start, length)
+        path = "Iterator"
+        for stage, busy in stages:
+            path += f"::{stage}"
+            self.event("tf_data_iterator_resource/1", path, start, busy)
+
     def kernel(self, name, op_type, start, length, **stats):
         correlation = next(self._ids)
         stats = stats or {"level 0": f"{name}:{op_type}"}

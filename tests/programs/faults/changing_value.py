@@ -1,0 +1,16 @@
+import time
+
+import tensorflow as tf
+
+
+@tf.function
+def scale(values, rate):
+    for _ in range(100):
+        values = tf.tanh(values * rate)
+    return values
+
+
+end, step = time.monotonic() + 7, 0
+while time.monotonic() < end or step < 20:
+    step += 1
+    scale(tf.ones(4), 1 / step)  # guilty

@@ -1,0 +1,33 @@
+"""Leaks from a function's local variable, and then asks for more memory than any machine has."""
+
+import collections
+import time
+import weakref
+
+import numpy as np
+import tensorflow as tf
+
+
+class Trainer:
+    def __init__(self):
+        self.outputs = []
+        self.recent = collections.deque(maxlen=4)
+
+    def __getattr__(self, name):
+        raise SystemExit(f"something asked the trainer for {name}")
+
+
+def main():
+    trainer, step = Trainer(), tf.function(lambda values: values + 1)
+    for _ in range(350):
+        scratch = np.ones(10)
+        output, watched = step(tf.ones(100_000)), weakref.ref(scratch)
+        del scratch
+        assert watched() is None, "something kept a local variable alive"
+        trainer.outputs.append(output)  # guilty
+        trainer.recent.append(output)
+        time.sleep(0.02)
+    tf.ones((10**7, 10**7))
+
+
+main()

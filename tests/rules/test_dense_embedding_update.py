@@ -1,0 +1,68 @@
+import pytest
+from support.scenes import SCRIPT, at, judge_imported
+from support.traces import Trace
+
+RULE = "dense-embedding-update"
+TABLE = "500000x32"
+
+
+def training(scene, update_ms=60, ids="256", other_op="Identity", xla=False, step_seconds=0.1):
+    ops = {
+        "model/users/GatherV2": ("GatherV2", [TABLE, ids, None, f"{ids}x32"]),
+        "adam/AssignSubVariableOp": ("AssignSubVariableOp", [TABLE, TABLE]),
+        "other": (other_op, [TABLE]),
+    }
+    for name, (op_type, shapes) in ops.items():
+        scene.add("graph_ops", graph_id=0, name=name, op_type=op_type, shapes=shapes, xla=xla, file=SCRIPT, line=30)
+    scene.add("components", time_ns=at(0), kind="embedding", name="users", shape=TABLE, file=SCRIPT, line=8)
+    scene.steps(step_seconds)
+    trace = Trace()
+    trace.step(0, 99)
+    trace.op("model/users/GatherV2", "GatherV2", 1, 0.1)
+    trace.op("adam/AssignSubVariableOp", "AssignSubVariableOp", 20, update_ms)
+    scene.window(trace)
+    return scene
+
+
+@pytest.mark.parametrize("ids", ["256", "?"])
+def test_the_table_is_named_and_sized_at_its_constructor(scene, ids):
+    (finding,) = training(scene, ids=ids).judge(RULE).findings
+    assert (finding.id, finding.location.line) == ("dense-embedding-update:users", 8)
+    assert (finding.evidence["rows"], finding.evidence["table_mb"]) == (500_000, 64)
+    assert finding.step_share == pytest.approx(0.6, abs=0.02)
+
+
+@pytest.mark.parametrize(("version", "advice"), [("3.16.0", "tf.nn.embedding_lookup"), ("2.15.0", "legacy")])
+def test_the_advice_fits_the_version_and_warns_of_the_maths(scene, version, advice):
+    scene.setting("package", "keras", version)
+    fix = training(scene).judge(RULE).findings[0].fix
+    assert advice in fix
+    assert "changes the maths" in fix
+
+
+@pytest.mark.parametrize(
+    "facts",
+    [
+        pytest.param({"update_ms": 2}, id="cheap"),
+        pytest.param({"ids": "512x800"}, id="most rows used"),
+        pytest.param({"other_op": "MatMul"}, id="tied to the output"),
+        pytest.param({"xla": True}, id="small beside a compiled step"),
+    ],
+)
+def test_an_update_that_is_cheap_or_needed_passes(scene, facts):
+    assert training(scene, **facts).judge(RULE).passed
+
+
+def test_under_xla_the_cost_is_estimated(scene):
+    (finding,) = training(scene, xla=True, step_seconds=0.02).judge(RULE).findings
+    assert (finding.basis, finding.step_share) == ("predicted", None)
+
+
+@pytest.mark.parametrize(("sparse_ms", "found"), [(1, ["Adam/update"]), (30, [])])
+def test_an_imported_trace_is_judged_by_the_optimizers_scope(tmp_path, sparse_ms, found):
+    trace = Trace()
+    trace.step(0, 100)
+    trace.op("Adam/update/Unique", "Unique", 1, sparse_ms)
+    trace.op("Adam/update/AssignVariableOp", "AssignVariableOp", 35, 30)
+    trace.op("Adam/update_1/ResourceApplyAdam", "ResourceApplyAdam", 66, 30)
+    assert [finding.evidence["scope"] for finding in judge_imported(tmp_path, trace, RULE).findings] == found

@@ -1,0 +1,74 @@
+import pytest
+from support.scenes import SCRIPT, judge_imported
+from support.traces import Trace
+
+RULE = "input-bound"
+STAGES = (("Root", 70), ("Prefetch", 70), ("ParallelMapV2", 70), ("BatchV2", 68), ("Map", 65), ("TensorSlice", 1))
+
+
+def starved(wait_ms=70, stages=STAGES, step_ms=100):
+    trace = Trace()
+    for start in (0, step_ms):
+        trace.step(start, step_ms - 1)
+        trace.wait(start, wait_ms, *stages)
+        trace.op("dense/MatMul", "MatMul", start + wait_ms, step_ms - wait_ms - 1)
+    return trace
+
+
+def pipeline(scene, pipeline_id, reader_line, *stages):
+    for position, (stage, line) in enumerate(stages):
+        facts = {"pipeline_id": pipeline_id, "reader_line": reader_line, "position": position}
+        scene.add("dataset_stages", stage=stage, file=SCRIPT, line=line, **facts)
+
+
+def test_the_slowest_stage_is_named_with_its_line(scene):
+    scene.steps()
+    scene.window(starved())
+    pipeline(scene, 1, 30, ("TensorSlice", 4), ("Map", 5), ("Batch", 6), ("ParallelMap", 7))
+    pipeline(scene, 2, 45, ("TensorSlice", 14), ("Map", 15), ("Map", 16))
+    (finding,) = scene.judge(RULE).findings
+    assert (finding.title, finding.location.line) == ("The step waits for the tf.data stage Map", 5)
+    assert finding.step_share == pytest.approx(0.7, abs=0.02)
+    assert "num_parallel_calls" in finding.fix
+
+
+@pytest.mark.parametrize(
+    ("producer", "words"), [("rows", "the generator rows()"), (None, "the Python function load()")]
+)
+def test_python_input_is_named_with_its_hottest_line(scene, producer, words):
+    scene.steps()
+    scene.window(starved())
+    scene.activity(1, "graph")
+    scene.activity(0.9, "input", line=8, is_stepping=False, function="load", producer=producer)
+    (finding,) = scene.judge(RULE).findings
+    assert (finding.title, finding.location.line) == (f"The step waits for {words}", 8)
+
+
+def test_a_generator_that_the_loop_reads_itself_is_found(scene):
+    scene.steps(busy=0.3)
+    scene.activity(0.3, "graph")
+    scene.activity(0.7, "input", line=8, producer="batches")
+    (finding,) = scene.judge(RULE).findings
+    assert (finding.title, finding.step_share) == ("The loop waits for batches()", 0.7)
+
+
+def test_a_first_epoch_that_fills_a_cache_passes(scene):
+    scene.steps(length=0.1)
+    scene.window(starved(wait_ms=400, step_ms=500), length=1)
+    assert scene.judge(RULE).passed
+
+
+def test_a_wait_behind_which_the_gpu_works_passes(tmp_path):
+    trace = starved()
+    for start in (0, 100):
+        trace.kernel("conv/Conv2D", "Conv2D", start, 95)
+    assert judge_imported(tmp_path, trace, RULE).passed
+
+
+def test_a_busy_pipeline_that_keeps_up_passes(tmp_path):
+    assert judge_imported(tmp_path, starved(wait_ms=1), RULE).passed
+
+
+def test_a_wait_whose_stage_the_trace_missed_is_still_found(tmp_path):
+    (finding,) = judge_imported(tmp_path, starved(stages=STAGES[:2]), RULE).findings
+    assert finding.title == "The step waits for its input"
