@@ -25,6 +25,8 @@
 
 -- Every table has such an update under Adam, so only its cost makes it a fault.
 SET VARIABLE min_share = 0.15;
+-- A smaller table stays in the cache, and its ops cost little more than any op does.
+SET VARIABLE min_table_mb = 2;
 -- A batch that can use more than this part of the rows gains little from a sparse update.
 SET VARIABLE max_used_share = 0.25;
 -- Where the batch's size is unknown: the dense work over the work on the batch's rows.
@@ -72,6 +74,7 @@ tables AS (
         HAVING bool_or(regexp_matches(op_type, '^Assign|Apply|Scatter')) AND NOT bool_or(regexp_matches(op_type, 'MatMul|Einsum'))
     ) USING (host, pid, shape)
     WHERE coalesce(ids_per_step <= getvariable('max_used_share') * rows, true)
+      AND to_mb(4 * rows * width) >= getvariable('min_table_mb')
 ),
 table_ops AS (
     SELECT shape, t.*

@@ -93,7 +93,7 @@ in_pipeline AS (
                ELSE {'file': s.file, 'line': s.line}
            END AS site,
            CASE
-               WHEN m.file IS NOT NULL THEN format('It runs for {:.0f}% of the time, mostly at this line.', 100 * least(time_share, 1))
+               WHEN m.file IS NOT NULL THEN format('{}() runs {:.0f}% of the time, mostly at this line.', m.producer, 100 * least(time_share, 1))
                WHEN stage IS NOT NULL THEN format('{} takes {:.0f}% of the time.', path, 100 * own_share)
                ELSE 'The slow stage began before the trace did, so the trace does not name it.'
            END AS _detail

@@ -6,8 +6,8 @@
 -- query: FROM thread_pools
 --
 -- [pool]
--- title: {settings} puts too many threads on {usable_cores:g} cores
--- fix: Lower it to {suggested_threads}, or remove it.
+-- title: Too many threads for {usable_cores:g} cores: {settings}
+-- fix: Use at most {suggested_threads} threads a pool, or leave the sizes to TensorFlow.
 --
 -- [quota]
 -- title: Thread pools sized for {affinity_cores} cores are throttled to a quota of {usable_cores:g}
@@ -67,7 +67,7 @@ WITH steady AS (
 ),
 pools AS (
     SELECT host, sum(switches_per_second) AS switches_per_second,
-           list(format('{} has {} of its {}', pool, figure(busy_cores + waiting_cores), threads) ORDER BY busy_cores + waiting_cores DESC)
+           list(format('{} of the {} in {}', figure(busy_cores + waiting_cores), threads, pool) ORDER BY busy_cores + waiting_cores DESC)
                FILTER (busy_cores + waiting_cores >= 0.2) AS pools,
            coalesce(sum(busy_cores) FILTER (pool = 'OpenMP or BLAS'), 0) AS native_cores,
            sum(busy_cores + waiting_cores) FILTER (pool = 'OpenMP or BLAS') AS native_runnable,

@@ -57,7 +57,7 @@ repeated AS (
     SELECT host, pid, key, any_value(loop_kind) AS loop_kind, any_value(function) AS function,
            mode(file) AS call_file, mode(line) AS call_line, count(*) AS calls, count(*) FILTER (built_graph) AS traces,
            count(*) FILTER (built_graph AND progress >= 0.5) AS late_traces,
-           min(start_ns) FILTER (progress >= 0.5) AS late_ns, median(cost_ns) FILTER (built_graph) / 1e6 AS trace_ms,
+           min(start_ns) FILTER (progress >= 0.5) AS late_ns, avg(cost_ns) FILTER (built_graph) / 1e6 AS trace_ms,
            least(sum(cost_ns) FILTER (progress >= 0.5) / (any_value(last_ns) - late_ns), 1) AS step_share
     FROM keyed
     GROUP BY host, pid, key
@@ -74,12 +74,12 @@ owners AS (
     SELECT host, pid, key, count(DISTINCT owner_id) AS owners, mode({'file': file, 'line': line}) AS made_at FROM late GROUP BY ALL
 ),
 changing AS (
-    SELECT host, pid, key, name AS argument, any_value(kind) AS argument_kind, count(DISTINCT value) AS variants,
+    SELECT host, pid, key, name AS argument, any_value(kind) AS argument_kind, count(DISTINCT value) AS variants, min(place) AS place,
            list(value ORDER BY start_ns)[-3:] AS last_values
-    FROM (SELECT *, unnest(arguments, recursive := true) FROM late)
+    FROM (SELECT *, unnest(arguments, recursive := true), generate_subscripts(arguments, 1) AS place FROM late)
     GROUP BY host, pid, key, name
     HAVING variants > 1 OR argument_kind = 'object'
-    QUALIFY row_number() OVER (PARTITION BY host, pid, key ORDER BY variants DESC, argument) = 1
+    QUALIFY row_number() OVER (PARTITION BY host, pid, key ORDER BY variants DESC, min(place)) = 1
 ),
 judged AS (
     SELECT *, loop_kind IN ('fit', 'evaluate', 'predict') AS is_keras, owners > greatest(late_traces / 4, 1) AS is_remade,

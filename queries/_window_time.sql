@@ -18,7 +18,7 @@ WITH claims AS (
     UNION ALL
     SELECT run, window_id, 'call', start_ns, end_ns FROM events WHERE name IN ('KernelAndDeviceFunc::Run', 'SessionRun', 'FunctionRun')
     UNION ALL
-    SELECT run, window_id, 'window', from_ns, to_ns FROM _window_spans
+    SELECT run, window_id, 'step', start_ns, end_ns FROM _window_steps
 ),
 edges AS (
     SELECT run, window_id, claim, unnest([greatest(start_ns, from_ns), least(end_ns, to_ns)]) AS at_ns, unnest([1, -1]) AS change
@@ -28,7 +28,7 @@ edges AS (
 ),
 moments AS (
     SELECT run, window_id, lead(at_ns) OVER so_far - at_ns AS spent_ns,
-           sum(if(claim = 'python_input', change, 0)) OVER so_far > 0 AS has_python_input,
+           sum(if(claim = 'python_input', change, 0)) OVER so_far AS python_inputs,
            CASE
                WHEN sum(if(claim = 'gpu', change, 0)) OVER so_far > 0 THEN 'gpu'
                WHEN sum(if(claim = 'cpu', change, 0)) OVER so_far > 0 THEN 'cpu'
@@ -39,17 +39,27 @@ moments AS (
            END AS part
     FROM edges
     WINDOW so_far AS (PARTITION BY run, window_id ORDER BY at_ns ROWS UNBOUNDED PRECEDING)
+    QUALIFY sum(if(claim = 'step', change, 0)) OVER so_far > 0
 ),
 summed AS (
-    SELECT run, window_id, part, has_python_input, sum(spent_ns) AS spent_ns FROM moments GROUP BY ALL
+    SELECT run, window_id, part, python_inputs, sum(spent_ns) AS spent_ns FROM moments GROUP BY ALL
 ),
--- Input code in Python also holds the GIL, so a step that it starves loses time outside the wait as well.
+-- Input code in Python also holds the GIL, so a step that it starves loses time outside the wait as well, and
+-- sometimes only there. Then the sign is a lone producer that never rests, beside a loop with little Python of its own.
 starved AS (
-    SELECT run, window_id, sum(spent_ns) FILTER (part = 'input') >= 0.05 * sum(spent_ns) AS is_starved
-    FROM summed GROUP BY ALL
+    SELECT run, window_id, sum(spent_ns) AS total_ns,
+           sum(spent_ns) FILTER (part = 'input') >= 0.05 * total_ns
+               OR (sum(spent_ns) FILTER (python_inputs = 1) >= 0.75 * total_ns AND any_value(own_share) < 0.25) AS is_starved
+    FROM summed
+    JOIN _window_spans USING (run, window_id)
+    LEFT JOIN (
+        SELECT run, host, pid, sum(if(is_stepping AND activity IN ('python', 'eager'), time_share, 0)) AS own_share
+        FROM activities GROUP BY ALL
+    ) USING (run, host, pid)
+    GROUP BY run, window_id
 )
-SELECT run, host, pid, window_id, steps, is_whole, to_ns - from_ns AS total_ns,
-       if(is_starved AND has_python_input AND part IN ('runtime', 'python'), 'input', part) AS part,
+SELECT run, host, pid, window_id, steps, is_whole, total_ns,
+       if(is_starved AND python_inputs > 0 AND part IN ('runtime', 'python'), 'input', part) AS part,
        sum(spent_ns) AS spent_ns
 FROM summed
 JOIN starved USING (run, window_id)

@@ -1,5 +1,5 @@
 import pytest
-from support.scenes import SCRIPT, judge_imported
+from support.scenes import SCRIPT, judge_imported, span
 from support.traces import Trace
 
 RULE = "input-bound"
@@ -53,7 +53,9 @@ def test_a_generator_that_the_loop_reads_itself_is_found(scene):
 
 
 def test_a_first_epoch_that_fills_a_cache_passes(scene):
-    scene.steps(length=0.1)
+    scene.steps(length=0.1, start=10)
+    for start in range(2, 20):
+        scene.add("calls", loop_id=0, **span(start / 2, start / 2 + 0.499), built_graph=False)
     scene.window(starved(wait_ms=400, step_ms=500), length=1)
     assert scene.judge(RULE).passed
 
@@ -72,3 +74,18 @@ def test_a_busy_pipeline_that_keeps_up_passes(tmp_path):
 def test_a_wait_whose_stage_the_trace_missed_is_still_found(tmp_path):
     (finding,) = judge_imported(tmp_path, starved(stages=STAGES[:2]), RULE).findings
     assert finding.title == "The step waits for its input"
+
+
+@pytest.mark.parametrize(("own_python_share", "found"), [(0, ["input-bound:rows"]), (0.6, [])])
+def test_a_generator_that_holds_the_gil_is_found_with_no_wait(scene, own_python_share, found):
+    trace = Trace()
+    for start in (0, 100):
+        trace.step(start, 99)
+        trace.op("dense/MatMul", "MatMul", start, 30)
+        trace.input_op("PyFunc", start, 99)
+    scene.steps()
+    scene.window(trace)
+    scene.activity(1 - own_python_share, "keras")
+    scene.activity(own_python_share, "python")
+    scene.activity(1, "input", line=8, is_stepping=False, producer="rows")
+    assert [finding.id for finding in scene.judge(RULE).findings] == found

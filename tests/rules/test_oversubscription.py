@@ -24,7 +24,7 @@ def test_an_oversized_pool_is_named_with_its_line(tmp_path, cores):
     scene = training(tmp_path, cores, busy_cores=cores, waiting_cores=3 * cores, switches=20_000 * cores)
     scene.setting("threads", "intra_op_parallelism_threads", 8 * cores, line=4)
     (finding,) = scene.judge(RULE).findings
-    assert finding.title == f"intra_op_parallelism_threads={8 * cores} puts too many threads on {cores} cores"
+    assert finding.title == f"Too many threads for {cores} cores: intra_op_parallelism_threads={8 * cores}"
     assert (finding.severity, finding.location.line) == ("warning", 4)
 
 

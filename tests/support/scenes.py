@@ -121,7 +121,7 @@ class Scene:
         """Wall-clock samples that make up this share of 200."""
         facts = {"is_stepping": True, "function": "train_step"} | facts
         for _ in range(round(200 * share)):
-            self.add("line_samples", time_ns=at(10), activity=activity, file=SCRIPT, line=line, **facts)
+            self.add("line_samples", time_ns=at(5), activity=activity, file=SCRIPT, line=line, **facts)
 
     def window(self, trace, start=2, length=0.3):
         file = trace.save(self._writer.run.profiles / f"window-{start}" / f"{HOST}.xplane.pb")

@@ -68,7 +68,7 @@ class Trace:
             path += f"::{stage}"
             self.event("tf_data_iterator_resource/1", path, start, busy)
 
-    def kernel(self, name, op_type, start, length, **stats):
+    def kernel(self, name, op_type, start, length, /, **stats):
         correlation = next(self._ids)
         stats = stats or {"level 0": f"{name}:{op_type}"}
         self.event("tf_Compute/3", "some_kernel", start, 0.001, correlation_id=correlation)

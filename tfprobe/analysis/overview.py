@@ -10,9 +10,9 @@ Rows = list[dict[str, Any]]
 
 _QUERIES = {
     "step_time": """
-        SELECT part, step_share, step_ms, p.steps FROM step_time t
+        SELECT part, step_share, median_ms FROM step_time t
         JOIN _pace p ON p.host = t.host AND p.pid IS NOT DISTINCT FROM t.pid
-        QUALIFY dense_rank() OVER (ORDER BY p.steps * step_ms DESC, p.host, p.pid) = 1 ORDER BY step_share DESC""",
+        QUALIFY dense_rank() OVER (ORDER BY p.steps * median_ms DESC, p.host, p.pid) = 1 ORDER BY step_share DESC""",
     "exhaustions": """
         SELECT e.*, regexp_extract(request, '[GT]PU:\\d+').nullif('').coalesce('CPU') AS device,
                (SELECT to_mb(max(current_bytes)) FROM allocator_samples a
