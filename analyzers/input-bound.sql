@@ -76,6 +76,15 @@ slowest AS (
     WHERE NOT regexp_full_match(stage, 'Root|Model|Prefetch|MaxIntraOpParallelism|PrivateThreadPool|Options')
     QUALIFY row_number() OVER (PARTITION BY host, pid ORDER BY own_share DESC) = 1
 ),
+input_ops AS (
+    SELECT host, pid, string_agg(op_type, ', ' ORDER BY self_ns DESC) AS slow_ops
+    FROM (
+        SELECT host, pid, op_type, sum(self_ns) AS self_ns FROM _host_ops WHERE role = 'input' AND NOT is_input_op(op_type)
+        GROUP BY host, pid, op_type
+        QUALIFY sum(self_ns) >= 0.2 * sum(sum(self_ns)) OVER (PARTITION BY host, pid)
+    )
+    GROUP BY ALL
+),
 in_pipeline AS (
     SELECT t.host, t.pid, step_share, step_share * coalesce(step_ms, traced_ms) AS wait_ms, stage, path,
            CASE
@@ -95,12 +104,14 @@ in_pipeline AS (
            CASE
                WHEN m.file IS NOT NULL THEN format('{}() runs {:.0f}% of the time, mostly at this line.', m.producer, 100 * least(time_share, 1))
                WHEN stage IS NOT NULL THEN format('{} takes {:.0f}% of the time.', path, 100 * own_share)
+                   || coalesce(' The input''s slowest ops: ' || slow_ops || '.', '')
                ELSE 'The slow stage began before the trace did, so the trace does not name it.'
            END AS _detail
     FROM typical t
     LEFT JOIN slowest s ON s.host = t.host AND s.pid IS NOT DISTINCT FROM t.pid AND own_share >= 0.2 * waiting_share
     LEFT JOIN makers m ON m.host = t.host AND m.pid = t.pid AND NOT is_stepping AND time_share >= 0.5 * step_share
     LEFT JOIN (SELECT DISTINCT ON (pid) * FROM components WHERE kind = 'dataset' ORDER BY time_ns) dataset ON dataset.pid = t.pid
+    LEFT JOIN input_ops o ON o.host = t.host AND o.pid IS NOT DISTINCT FROM t.pid
     WHERE waiting_share >= getvariable('min_share') / 2
 ),
 in_loop AS (

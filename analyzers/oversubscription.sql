@@ -65,14 +65,26 @@ WITH steady AS (
     GROUP BY host
     HAVING sum(c.end_ns - c.start_ns) >= 1e9 * getvariable('min_steady_seconds')
 ),
+libraries AS (
+    SELECT host, bool_or(name = 'libiomp5') AS has_intel_openmp, flatten(list(string_split(value, ', ') ORDER BY name)) AS runtimes
+    FROM _settings
+    WHERE kind = 'library' AND name LIKE '%omp%'
+    GROUP BY host, pid
+    QUALIFY row_number() OVER (PARTITION BY host ORDER BY len(runtimes) DESC) = 1
+),
 pools AS (
     SELECT host, sum(switches_per_second) AS switches_per_second,
            list(format('{} of the {} in {}', figure(busy_cores + waiting_cores), threads, pool) ORDER BY busy_cores + waiting_cores DESC)
                FILTER (busy_cores + waiting_cores >= 0.2) AS pools,
-           coalesce(sum(busy_cores) FILTER (pool = 'OpenMP or BLAS'), 0) AS native_cores,
-           sum(busy_cores + waiting_cores) FILTER (pool = 'OpenMP or BLAS') AS native_runnable,
-           sum(threads) FILTER (pool = 'OpenMP or BLAS') AS native_threads
-    FROM thread_pools
+           coalesce(sum(busy_cores) FILTER (is_native), 0) AS native_cores,
+           sum(busy_cores + waiting_cores) FILTER (is_native) AS native_runnable,
+           sum(threads) FILTER (is_native AND busy_cores > 0.05) AS native_threads,
+           arg_max(replace(pool, 'other', 'OpenMP'), busy_cores) FILTER (is_native) AS native
+    FROM (
+        -- Intel's OpenMP threads spin for so long that they may never be seen asleep.
+        SELECT *, pool IN ('OpenMP', 'OpenBLAS') OR (pool = 'other' AND has_intel_openmp) AS is_native
+        FROM thread_pools LEFT JOIN libraries USING (host)
+    )
     GROUP BY host
 ),
 working AS (
@@ -100,15 +112,6 @@ too_large AS (
     WHERE threads > 1.5 * usable_cores AND (is_tensorflows OR native_runnable > usable_cores)
     GROUP BY host
 ),
-libraries AS (
-    SELECT host, bool_or(name = 'libiomp5') AS has_intel_openmp,
-           flatten(list(string_split(value, ', ') ORDER BY name) FILTER (name LIKE '%omp%')) AS runtimes,
-           string_agg(DISTINCT CASE name WHEN 'libopenblas' THEN 'OpenBLAS' WHEN 'libmkl_rt' THEN 'MKL' ELSE 'OpenMP' END, ' or ') AS native
-    FROM _settings
-    WHERE kind = 'library' AND regexp_matches(name, 'omp|blas$|mkl') AND name != 'libcublas'
-    GROUP BY host, pid
-    QUALIFY row_number() OVER (PARTITION BY host ORDER BY len(runtimes) DESC) = 1
-),
 -- OpenMP and BLAS threads have real work only while Python is inside a call to them.
 in_python AS (
     SELECT host, sum(time_share) / count(DISTINCT pid) AS python_share, arg_max({'file': file, 'line': line}, samples) AS called_at
@@ -119,7 +122,7 @@ in_python AS (
 judged AS (
     SELECT *, runnable_cores / usable_cores AS load,
            least(switches_per_second * getvariable('switch_ns') / 1e9 / busy_cores, 0.9) AS switching_share,
-           greatest(native_cores - coalesce(python_share, 0) * native_threads, 0) / usable_cores AS spinning_share,
+           greatest(native_cores - coalesce(python_share, 0) * least(native_threads, usable_cores), 0) / usable_cores AS spinning_share,
            CASE
                WHEN load >= getvariable('min_load') AND settings IS NOT NULL THEN 'pool'
                WHEN throttled_share >= getvariable('min_throttled_share') AND affinity_cores >= 2 * usable_cores AND NOT EXISTS (
@@ -154,7 +157,7 @@ judged AS (
            if(kind = 'quota', throttled_share, NULL) AS throttled_share,
            if(kind = 'quota', affinity_cores, NULL) AS affinity_cores,
            unnest(CASE kind WHEN 'pool' THEN set_at WHEN 'workers' THEN started_at WHEN 'native' THEN called_at END),
-           coalesce(native, 'OpenMP or BLAS') AS _native,
+           native AS _native,
            coalesce((SELECT string_agg(DISTINCT setting, ' and ') FROM sizes WHERE NOT is_tensorflows) || ' sizes the pool.',
                     'With no variable set, the pool has a thread for each core.') AS _sized
     FROM judged

@@ -9,6 +9,12 @@ WITH whole AS (
     -- A call's last event ends a moment before the call returns to the step clock.
     WHERE s.is_main AND NOT s.built_graph
       AND if(w.pid IS NULL, s.window_id = w.window_id, s.start_ns >= w.start_ns AND s.return_ns <= w.end_ns + 500_000)
+      -- The step at an epoch's end also holds the validation, and perhaps its tracing.
+      AND NOT EXISTS (
+          FROM calls c JOIN loops l USING (run, host, pid, loop_id)
+          WHERE c.run = s.run AND c.pid = s.pid AND c.start_ns >= s.return_ns AND c.start_ns < s.end_ns
+            AND (c.built_graph OR (s.kind = 'fit' AND l.kind = 'evaluate'))
+      )
 )
 SELECT *, true AS is_whole FROM whole
 UNION ALL

@@ -20,7 +20,9 @@ def traced(tmp_path_factory):
         ("eager_fit", "eager-overhead", "run_eagerly=True"),
         ("large_table", "dense-embedding-update", 'the embedding "users"'),
         ("many_threads", "oversubscription", "intra_op_parallelism_threads="),
+        ("spinning_blas", "oversubscription", "OpenBLAS threads"),
         ("kept_tensors", "memory-leak", "Memory grows"),
+        ("keeping_callback", "memory-leak", "Memory grows"),
     ],
 )
 def test_the_cause_comes_first_on_its_line(traced, name, rule, words):

@@ -63,10 +63,9 @@ def test_too_many_workers_are_blamed_where_they_start(tmp_path):
 )
 def test_a_blas_pool_is_blamed_only_for_time_that_python_gave_it_no_work_for(tmp_path, python_share, found):
     scene = training(tmp_path, busy_cores=4, waiting_cores=2)
-    for tid in range(PID + 1, PID + 6):
-        scene.add("thread_owners", tid=tid, owner="tensorflow")
+    for tid in range(500, 507):
+        scene.add("thread_owners", tid=tid, owner="OpenBLAS")
     extra_threads(scene, PID, range(500, 507), busy=0.55, waiting=0.3)
-    scene.setting("library", "libopenblas", "libopenblas.so.0")
     scene.activity(python_share, "python", line=17)
     scene.activity(1 - python_share, "graph")
     assert [finding.title for finding in scene.judge(RULE).findings] == found

@@ -63,9 +63,13 @@ def take_census(spool: Spool, frames: Iterable[FrameType]) -> None:
             seen.add(id(value))
             # An object that is half built, or that another thread is changing, is left out.
             with contextlib.suppress(AttributeError, TypeError, ValueError, RuntimeError):
-                kind = _kind(cast(Any, type(value)))
+                cls = cast(Any, type(value))
+                kind = _kind(cls)
+                if kind == "objects" and cls.__module__ in modules and (place.owner or not place.root_file):
+                    # The user's object inside a library's, as a callback is, goes by its class.
+                    place = _Place(modules[cls.__module__], cls.__name__, place.weight)
                 size, device = _size(value, kind)
-                own_kind, type_name = place.owner or (kind, type(value).__name__)
+                own_kind, type_name = place.owner or (kind, cls.__name__)
                 group = own_kind if own_kind == "models" else kind
                 total = totals[place.root_file, place.path, group, type_name, device, place.fill_share]
                 total[0] += 0 if place.owner else place.weight * _count(value, kind)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import inspect
+import sys
 from types import ModuleType
 from typing import Any
 
 from .hooks import watch
 from .settings import Settings
 from .spool import Spool
-from .user_code import user_site
+from .user_code import Site, first_user_site, outward, user_site
 
 MAX_COMPONENTS = 5000
 
@@ -45,8 +47,16 @@ class Components:
             self._settings.record("eager", "run_eagerly", True, user_site())
 
     def _record(self, kind: str, made: Any, name: str | None, shape: str | None = None) -> None:
-        file, line = user_site()
+        file, line = _constructor_site(made)
         row = {"kind": kind, "name": name, "class": type(made).__name__, "shape": shape, "file": file, "line": line}
         if self._rows_left:
             self._rows_left -= 1
             self._spool.add("components", time_ns=self._spool.now(), **row)
+
+
+def _constructor_site(made: Any) -> Site:
+    """For the user's own class, where it was called and not its super().__init__()."""
+    initialisers = (inspect.unwrap(vars(base)["__init__"]) for base in type(made).__mro__ if "__init__" in vars(base))
+    own = {getattr(initialiser, "__code__", None) for initialiser in initialisers}
+    frames = (frame for frame in outward(sys._getframe()) if frame.f_code not in own)
+    return first_user_site((frame.f_code.co_filename, frame.f_lineno) for frame in frames)

@@ -21,7 +21,6 @@ from .hooks import guarded
 from .loop import Loop
 from .memory import MemorySampler
 from .pipelines import Pipelines
-from .pools import ThreadOwners
 from .rnn import RnnLayers
 from .settings import Settings
 from .spool import SECOND, Spool
@@ -44,7 +43,6 @@ class Recorder:
         self._steps = StepClock(spool, self._before_call, self._after_first_call)
         self._activity = ActivitySampler(spool)
         self._components = Components(spool, settings)
-        self._thread_owners = ThreadOwners(spool)
         self._rnn_layers = RnnLayers(spool)
         self._is_exiting = False
         self._forget_thread()
@@ -54,7 +52,6 @@ class Recorder:
         self._attempt("steps", self._steps.watch_tensorflow)
         self._attempt("op windows", self._windows.watch_tensorflow)
         self._attempt("input pipelines", Pipelines(self._spool).watch_tensorflow)
-        self._attempt("thread pools", self._thread_owners.watch_tensorflow)
         if hasattr(os, "register_at_fork"):
             # A child would inherit an open session that no thread of its own will ever close.
             os.register_at_fork(before=self._close_window, after_in_child=self._in_forked_child)
@@ -120,7 +117,6 @@ class Recorder:
                 self._attempt("allocator stats", memory.sample_allocators)
                 if self._spool.now() >= flush_due_ns:
                     flush_due_ns = self._spool.now() + FLUSH_NS
-                    self._attempt("thread pools", self._thread_owners.record_python_threads)
                     self._attempt("some samples", self._spool.flush)
         self._close_window()
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from types import FrameType, ModuleType
 from typing import Any
 
-from .user_code import main_file, user_path
+from .user_code import KERAS_KINDS, main_file, user_path
 
 
 def user_modules() -> dict[str, str]:
@@ -18,14 +18,16 @@ def user_modules() -> dict[str, str]:
 
 
 def variables(modules: dict[str, str], frames: Iterable[FrameType]) -> Iterator[tuple[str, str, Any]]:
-    """Globals and then locals, as (file, name, value)."""
+    """Globals and then locals, as (file, name, value). Last come a fit's own, which alone may hold a callback."""
     for module, file in modules.items():
         names = list(vars(sys.modules[module]).items())
         yield from ((file, name, value) for name, value in names if not name.startswith("__"))
-    for frame in frames:
-        path = user_path(frame.f_code.co_filename)
-        if path and frame.f_code.co_name != "<module>":
+    for frame in sorted(frames, key=lambda frame: not user_path(frame.f_code.co_filename)):
+        code, path = frame.f_code, user_path(frame.f_code.co_filename)
+        if path and code.co_name != "<module>":
             yield from ((path, name, value) for name, value in _locals(frame))
+        elif code.co_name in KERAS_KINDS and "keras" in code.co_filename:
+            yield from (("", f"{code.co_name}() {name}", value) for name, value in _locals(frame))
 
 
 def _locals(frame: FrameType) -> list[tuple[str, Any]]:

@@ -13,7 +13,7 @@ from typing import Any
 AGENT_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
 _LIBRARY = re.compile(r"(site|dist)-packages[/\\]|[/\\]lib(64)?[/\\]python3[.\dt]*[/\\]|^<|^$|__autograph_generated_")
 
-_KERAS_KINDS = {
+KERAS_KINDS = {
     "fit": "fit",
     "train_on_batch": "fit",
     "evaluate": "evaluate",
@@ -74,8 +74,8 @@ def keras_caller() -> tuple[str | None, Site]:
         path = user_path(code.co_filename)
         if path:
             return keras_kind, (path, frame.f_lineno)
-        if not keras_kind and code.co_name in _KERAS_KINDS and "keras" in code.co_filename:
-            keras_kind = _KERAS_KINDS[code.co_name]
+        if not keras_kind and code.co_name in KERAS_KINDS and "keras" in code.co_filename:
+            keras_kind = KERAS_KINDS[code.co_name]
     return keras_kind, NOWHERE
 
 

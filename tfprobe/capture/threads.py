@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from tfprobe.agent.spool import Spool
+from tfprobe.capture.owners import ThreadOwners
 
 _STATUS = re.compile(
     rb"Name:\t(.*?)\n.*\nvoluntary_ctxt_switches:\t(\d+)\nnonvoluntary_ctxt_switches:\t(\d+)", re.DOTALL
@@ -24,11 +25,13 @@ class ThreadSampler:
     def __init__(self, spool: Spool, pid: int) -> None:
         self._spool, self._pid = spool, pid
         self._totals: dict[int, _Totals] = {}
+        self._owners = ThreadOwners(spool, pid)
 
     def sample(self, start_ns: int, end_ns: int) -> tuple[int, set[int]]:
         """Record what each thread did since the last call. Returns their CPU time and the cores open to them."""
         tids = [int(name) for name in os.listdir(f"/proc/{self._pid}/task")]
         self._totals = {tid: self._totals.get(tid, _Totals()) for tid in tids}
+        self._owners.identify(set(tids))
         cpu_ns, cores = 0, set()
         for tid, before in self._totals.items():
             try:

@@ -23,7 +23,7 @@ def holder_lines(run: Run) -> Iterator[dict[str, Any]]:
         # In `agent.memory[...].state`, the container is `memory`.
         name = re.split(r"[\[(]", path)[0].rpartition(".")[2]
         sites = [(file, line) for added_to, file, line in additions if added_to == name]
-        if sites and path != name:
+        if sites and root_file and path != name:
             file, line = min(sites, key=lambda site: (site[0] != root_file, site))
             yield {"root_file": root_file, "path": path, "file": file, "line": line}
 

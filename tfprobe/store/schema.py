@@ -178,9 +178,9 @@ TABLES: dict[str, Table] = {
         Column("producer", TEXT, "The user's outermost generator, __getitem__ or __next__ on the stack"),
     ),
     "thread_owners": _table(
-        "Threads known to be TensorFlow's pools or Python's. Others with the process's name are OpenMP's or BLAS's.",
+        "The library that each thread, other than a main one, was first seen sleeping in.",
         Column("tid", INT, "The thread"),
-        Column("owner", TEXT, "tensorflow or python"),
+        Column("owner", TEXT, "TensorFlow, Python, OpenMP or OpenBLAS"),
     ),
     "censuses": _table(
         "The largest things that the user's variables keep alive. Taken only once memory grows, or has run out.",
