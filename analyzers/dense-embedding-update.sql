@@ -133,8 +133,9 @@ imported AS (
 (
     SELECT * EXCLUDE (blamed), unnest(blamed),
            if(EXISTS (FROM _settings WHERE name = 'keras' AND value LIKE '3.%') AND NOT EXISTS (FROM _settings WHERE name = 'tf_keras'),
-              'In Keras 3 that takes both plain SGD (no momentum) and a lookup on the variable itself: subclass Embedding '
-              || 'and return tf.nn.embedding_lookup(self.embeddings.value, ids) from call().',
+              'In Keras 3 that takes both plain SGD (no momentum) and a lookup on the tf.Variable itself' || if(
+                  "table" IS NULL, '.', ': subclass Embedding and return tf.nn.embedding_lookup(self.embeddings.value, ids) from call().'
+              ),
               'The SGD and Adagrad of keras.optimizers.legacy (keras.optimizers before 2.11) have one.') AS _how
     FROM (FROM traced UNION ALL BY NAME FROM imported)
     QUALIFY row_number() OVER (PARTITION BY subject ORDER BY update_ms DESC) = 1

@@ -12,6 +12,12 @@
 -- [loop]
 -- title: {function} runs its ops one by one from Python
 -- fix: Put the work of one step in a function, and decorate that with @tf.function. Pass what changes as tensors, and keep .numpy() and print() outside it.
+--
+-- [predict]
+-- title: predict() is called again and again on little data
+-- why: Each call sets up a pipeline and callbacks, which takes longer than the model does.
+-- fix: Call predict_on_batch(), or gather the inputs and call predict() once.
+-- query: FROM activities
 
 -- Less than this is seldom worth making the code traceable.
 SET VARIABLE min_share = 0.3;
@@ -23,9 +29,12 @@ SET VARIABLE max_dispatch_ns = 40_000;
 SET VARIABLE max_overhead_ns = 400_000;
 
 WITH sampled AS (
-    SELECT host, pid, coalesce(sum(time_share) FILTER (activity = 'eager'), 0) AS eager_share,
+    SELECT host, pid,
+           least(coalesce(sum(time_share) FILTER (activity = 'eager'), 0), 1 - any_value(own_share)) AS eager_share,
+           coalesce(sum(time_share) FILTER (activity IN ('setup', 'keras')), 0) AS setup_share,
            arg_max({'file': file, 'line': line, 'function': function}, samples) FILTER (activity = 'eager' AND file IS NOT NULL) AS hottest
     FROM activities
+    LEFT JOIN (SELECT host, pid, sum(time_share) AS own_share FROM _own_python WHERE is_stepping GROUP BY ALL) USING (host, pid)
     WHERE is_stepping
     GROUP BY ALL
     HAVING sum(samples) >= getvariable('min_samples')
@@ -74,6 +83,13 @@ switches AS (
     LEFT JOIN switches USING (host, pid)
     WHERE step_share >= getvariable('min_share')
     QUALIFY row_number() OVER (PARTITION BY subject ORDER BY step_share DESC) = 1
+)
+UNION ALL BY NAME
+(
+    SELECT 'predict' AS kind, 'predict' AS subject, 'note' AS severity, file, line, step_ms, setup_share AS step_share
+    FROM sampled JOIN _pace p USING (host, pid)
+    WHERE kind = 'predict' AND setup_share >= 0.6 AND step_ms >= 10
+    LIMIT 1
 )
 UNION ALL BY NAME
 FROM (

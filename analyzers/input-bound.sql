@@ -40,7 +40,7 @@
 -- A well-fed step still spends a little on taking its batch.
 SET VARIABLE min_share = 0.2;
 -- Taking a ready batch costs up to this much.
-SET VARIABLE min_wait_ms = 0.5;
+SET VARIABLE min_wait_ms = 1;
 -- Fewer wall-clock samples than this say little.
 SET VARIABLE min_samples = 30;
 
@@ -65,10 +65,13 @@ typical AS (
 makers AS (
     SELECT host, pid, is_stepping, coalesce(producer, function) AS producer, bool_or(producer IS NULL) AS is_plain,
            sum(time_share) AS time_share, sum(samples) AS samples, arg_max(file, samples) AS file, arg_max(line, samples) AS line
-    FROM activities
-    WHERE activity = 'input' AND (producer IS NOT NULL OR NOT is_stepping)
-    GROUP BY host, pid, is_stepping, coalesce(producer, function)
-    QUALIFY row_number() OVER (PARTITION BY host, pid, is_stepping ORDER BY sum(samples) DESC) = 1
+    FROM (
+        SELECT *, 'wall clock' AS sampler FROM activities WHERE activity = 'input' AND (producer IS NOT NULL OR NOT is_stepping)
+        UNION ALL BY NAME
+        SELECT *, 'py-spy' AS sampler FROM _own_python WHERE producer IS NOT NULL OR (is_called_by_tensorflow AND NOT is_stepping)
+    )
+    GROUP BY host, pid, is_stepping, sampler, coalesce(producer, function)
+    QUALIFY row_number() OVER (PARTITION BY host, pid, is_stepping ORDER BY sum(time_share) DESC) = 1
 ),
 slowest AS (
     FROM input_stages
@@ -109,8 +112,8 @@ in_pipeline AS (
            END AS _detail
     FROM typical t
     LEFT JOIN slowest s ON s.host = t.host AND s.pid IS NOT DISTINCT FROM t.pid AND own_share >= 0.2 * waiting_share
-    LEFT JOIN makers m ON m.host = t.host AND m.pid = t.pid AND NOT is_stepping AND time_share >= 0.5 * step_share
-    LEFT JOIN (SELECT DISTINCT ON (pid) * FROM components WHERE kind = 'dataset' ORDER BY time_ns) dataset ON dataset.pid = t.pid
+    LEFT JOIN makers m ON m.host = t.host AND m.pid = t.pid AND NOT is_stepping AND time_share >= 0.4 * step_share
+    LEFT JOIN (SELECT DISTINCT ON (pid) pid, name, file, line FROM components WHERE kind = 'dataset' ORDER BY time_ns) dataset ON dataset.pid = t.pid
     LEFT JOIN input_ops o ON o.host = t.host AND o.pid IS NOT DISTINCT FROM t.pid
     WHERE waiting_share >= getvariable('min_share') / 2
 ),
@@ -128,8 +131,8 @@ in_loop AS (
     SELECT kind, coalesce(producer, stage, 'input') AS subject, producer, stage, path, wait_ms, step_share, unnest(site), _detail,
            'Make this line cheaper: vectorise it, or compute it once before training.' AS _speed_up,
            if(EXISTS (FROM components WHERE kind = 'dataset'),
-              'Make this line cheaper, or give the PyDataset more workers, as in super().__init__(workers=8).',
-              'Make this line cheaper, or give fit() more workers, as in fit(..., workers=8).') AS _workers,
+              'Make it cheaper, or give the PyDataset more workers, as in super().__init__(workers=8).',
+              'Make it cheaper, or give fit() more workers, as in fit(..., workers=8).') AS _workers,
            CASE
                WHEN stage = 'Map' THEN 'Give this map num_parallel_calls=tf.data.AUTOTUNE, and end the pipeline with '
                    || '.prefetch(tf.data.AUTOTUNE). If its result never changes, add .cache() after it.'

@@ -131,7 +131,9 @@ growing AS (
 ),
 held AS (
     SELECT g.host, g.pid, g.device, h.kind, path, type, h.file, h.line, fill_share, held_mb, new_objects,
-           h.growth_mb / h.growth_seconds / (g.growth_mb / g.growth_seconds) AS explained_share
+           -- A census at exit can come long after the last step.
+           greatest(h.growth_seconds - greatest(h.time_ns - tail_to_ns, 0) / 1e9, 0.1) AS stepping_seconds,
+           h.growth_mb / stepping_seconds / (g.growth_mb / g.growth_seconds) AS explained_share
     FROM growing g
     JOIN holders h ON h.host = g.host AND h.pid = g.pid AND h.time_ns >= tail_from_ns
     WHERE (h.device = g.device AND explained_share >= getvariable('min_holder_share'))
@@ -188,7 +190,7 @@ per_host AS (
            -- Workers that ran one after another, or windows of one process, do not add up.
            60 * sum(growth_mb / growth_seconds * (tail_to_ns - tail_from_ns)) / covered_ns(tail_from_ns, tail_to_ns)
                AS mb_per_minute,
-           bool_and(is_slope AND persistence < 0.85) AS is_slowing, max(last_mb) AS used_mb,
+           bool_and(is_slope AND persistence < 0.75) AS is_slowing, max(last_mb) AS used_mb,
            min(tail_from_ns) AS tail_from_ns, max(tail_to_ns) AS tail_to_ns,
            arg_max(what, growth_mb) AS what, arg_max(holder, growth_mb) AS holder, arg_max(known_site, growth_mb) AS known_site,
            if(count(bounded_mb) = count(*), sum(bounded_mb), NULL) AS bounded_mb

@@ -59,7 +59,7 @@ SET VARIABLE max_waiting_busy_cores = 0.4;
 
 WITH steady AS (
     -- Medians, since a fit can idle for seconds between epochs or after its last batch.
-    SELECT host, sum(end_ns - start_ns) / 1e9 AS steady_seconds, min(start_ns) AS from_ns, max(end_ns) AS to_ns,
+    SELECT host, sum(end_ns - start_ns) / 1e9 AS steady_seconds,
            median(busy_cores) AS busy_cores, median(busy_cores + waiting_cores) AS runnable_cores,
            median(usable_cores) AS usable_cores, median(idle_cores) AS idle_cores
     FROM cores
@@ -123,28 +123,11 @@ bindings AS (
       AND lower(value) NOT IN ('', 'false', 'none', 'disabled')
     ORDER BY host, name
 ),
-steady_stacks AS (
-    SELECT s.*, file IS NOT NULL AND NOT is_in_framework AS is_own
-    FROM _python_samples s JOIN steady USING (host)
-    WHERE (start_ns + end_ns) / 2 BETWEEN from_ns AND to_ns
-),
--- py-spy loses samples, so it gives only the split of a thread's time. The kernel gives the time itself.
-python_threads AS (
-    SELECT host, pid, tid, sum(samples * is_own::INT) AS own_samples, own_samples / sum(samples) * (
-        SELECT sum(cpu_ns) FROM thread_samples t SEMI JOIN (FROM cores WHERE is_steady) USING (host, end_ns)
-        WHERE t.host = s.host AND t.tid = s.tid
-    ) AS own_ns
-    FROM steady_stacks s
-    GROUP BY host, pid, tid
-),
 python AS (
-    SELECT host, least(sum(own_ns) / any_value(steady_seconds) / 1e9, 1) AS python_share, (
-        SELECT {'file': file, 'line': line} FROM steady_stacks s WHERE is_own AND s.host = t.host AND s.pid = t.pid
-        GROUP BY file, line ORDER BY sum(samples) DESC, line LIMIT 1
-    ) AS site
-    FROM python_threads t JOIN steady USING (host)
+    SELECT host, least(sum(time_share), 1) AS python_share, arg_max({'file': file, 'line': line}, (samples, -line)) AS site
+    FROM _own_python
     GROUP BY host, pid
-    HAVING sum(own_samples) >= getvariable('min_python_samples')
+    HAVING sum(samples) >= getvariable('min_python_samples')
     QUALIFY row_number() OVER (PARTITION BY host ORDER BY python_share DESC) = 1
 ),
 judged AS (

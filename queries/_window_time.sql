@@ -54,7 +54,8 @@ starved AS (
     JOIN _window_spans USING (run, window_id)
     LEFT JOIN (
         SELECT run, host, pid, sum(if(is_stepping AND activity IN ('python', 'eager'), time_share, 0)) AS own_share
-        FROM activities GROUP BY ALL
+        FROM (FROM activities UNION ALL BY NAME SELECT *, 'python' AS activity FROM _own_python)
+        GROUP BY ALL
     ) USING (run, host, pid)
     GROUP BY run, window_id
 )

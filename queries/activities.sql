@@ -1,4 +1,5 @@
 -- about: What the user's lines were doing by the wall clock, waiting included, from the first step to the last.
+--   Python that runs for under 5 ms at a stretch is credited to what follows it; hot_lines does not have that bias.
 -- [columns]
 -- is_stepping: Whether this is the thread that runs the steps; otherwise it makes input
 -- activity: graph, eager, input, keras (its loop and callbacks), setup or python

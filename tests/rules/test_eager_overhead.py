@@ -45,3 +45,17 @@ def test_eager_time_with_no_window_is_skipped(scene):
     scene.steps(kind="eager")
     scene.activity(1, "eager")
     assert "no op window" in scene.judge(RULE).skipped[0].reason
+
+
+def test_brief_python_that_the_agent_credits_to_the_next_op_is_not_overhead(scene):
+    eager_loop(scene, 1000, 0.01).threads(1)
+    scene.stacks(21, 80)
+    scene.stacks(20, 20, ("mul", "/site-packages/tensorflow/gen_math_ops.py"))
+    assert scene.judge(RULE).passed
+
+
+def test_predict_in_a_loop_is_a_note(scene):
+    scene.steps(kind="predict", busy=0.05)
+    scene.activity(0.9, "setup")
+    scene.activity(0.1, "graph")
+    assert [(f.id, f.severity) for f in scene.judge(RULE).findings] == [("eager-overhead:predict", "note")]

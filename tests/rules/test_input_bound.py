@@ -89,3 +89,13 @@ def test_a_generator_that_holds_the_gil_is_found_with_no_wait(scene, own_python_
     scene.activity(own_python_share, "python")
     scene.activity(1, "input", line=8, is_stepping=False, producer="rows")
     assert [finding.id for finding in scene.judge(RULE).findings] == found
+
+
+def test_a_generator_too_brief_for_the_agents_samples_is_found_by_py_spy(scene):
+    scene.steps(length=0.005, busy=0.3)
+    scene.threads(1)
+    scene.activity(1, "graph")
+    scene.stacks(8, 70, producer="batches")
+    scene.stacks(30, 30, ("_call", "/site-packages/tensorflow/polymorphic_function.py"))
+    (finding,) = scene.judge(RULE).findings
+    assert (finding.location.line, finding.step_share) == (8, 0.7)

@@ -111,11 +111,12 @@ class Scene:
         if used:
             self.add("allocator_samples", time_ns=at(1), device="GPU:0", current_bytes=MB, peak_bytes=MB)
 
-    def stacks(self, line, samples, *inner, tid=PID):
+    def stacks(self, line, samples, *inner, producer=None):
         """Samples of the user's line, with the frames under it as (function, file)."""
         frames = [("main", SCRIPT), *inner]
         frames = [{"function": function, "file": file, "line": line} for function, file in frames]
-        self.add("python_stacks", **span(5, 10), tid=tid, samples=samples, frames=frames, file=SCRIPT, line=line)
+        site = {"file": SCRIPT, "line": line, "producer": producer}
+        self.add("python_stacks", **span(5, 10), tid=PID, samples=samples, frames=frames, **site)
 
     def activity(self, share, activity, line=20, **facts):
         """Wall-clock samples that make up this share of 200."""

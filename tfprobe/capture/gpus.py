@@ -40,8 +40,8 @@ class GpuSampler:
 
 
 def _ask(query: Callable[[Any], Any], subject: Any) -> Any:
-    """Which queries work depends on the model, on MIG and on permissions."""
+    """Which queries work depends on the model, on the driver's age, on MIG and on permissions."""
     try:
         return query(subject)
-    except pynvml.NVMLError:
+    except (pynvml.NVMLError, pynvml.NVMLLibraryMismatchError):
         return None

@@ -46,7 +46,9 @@ class HostSampler:
     def pids(self) -> set[int]:
         return set(self._members)
 
-    def sample(self) -> None:
+    def sample(self) -> float:
+        """Returns the CPU seconds that it took, less those of reading PSS, which has its own budget."""
+        self._cost_from_ns = time.thread_time_ns()
         self._find_new_members()
         start_ns, end_ns, idle_seconds = self._last_ns, self._spool.now(), self._idle_seconds()
         cores: set[int] = set()
@@ -76,6 +78,7 @@ class HostSampler:
             available_bytes=min(room for room in free if room is not None),
         )
         self._last_ns, self._last_idle_seconds, self._last_throttling = end_ns, idle_seconds, throttling
+        return (time.thread_time_ns() - self._cost_from_ns) / SECOND
 
     def _find_new_members(self) -> None:
         with contextlib.suppress(psutil.Error):
@@ -98,7 +101,9 @@ class HostSampler:
             cpu_before = time.thread_time_ns()
             with contextlib.suppress(psutil.AccessDenied):
                 pss_bytes = getattr(member.process.memory_full_info(), "pss", None)
-            member.pss_due_ns = now + max(SECOND, int((time.thread_time_ns() - cpu_before) / MAX_PSS_DUTY))
+            cost_ns = time.thread_time_ns() - cpu_before
+            member.pss_due_ns = now + max(SECOND, int(cost_ns / MAX_PSS_DUTY))
+            self._cost_from_ns += cost_ns
         self._spool.add(
             "process_samples",
             pid=member.process.pid,

@@ -112,13 +112,12 @@ def _sample(spool: Spool, pid: int, ended: threading.Event) -> None:
         host, gpus = HostSampler(spool, pid), GpuSampler(spool)
         pause = MIN_PAUSE_SECONDS
         while not ended.wait(pause) and spool.working:
-            cpu_before = time.thread_time()
-            host.sample()
+            host_seconds, cpu_before = host.sample(), time.thread_time()
             gpus.sample(host.pids)
             stacks.keep_running()
             spool.flush()
             by_age = (spool.now() - began_ns) / SECOND / SAMPLES_BEFORE_SLOWING
-            by_cost = (time.thread_time() - cpu_before) / MAX_SAMPLING_DUTY
+            by_cost = (host_seconds + time.thread_time() - cpu_before) / MAX_SAMPLING_DUTY
             pause = min(max(MIN_PAUSE_SECONDS, by_age, by_cost), MAX_PAUSE_SECONDS)
     except Exception as error:
         spool.notice("host samples", f"{type(error).__name__}: {error}")

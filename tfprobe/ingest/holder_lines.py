@@ -3,14 +3,14 @@
 import ast
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
+from tfprobe.ingest.source import FUNCTIONS, parsed
 from tfprobe.store.run import Run
 from tfprobe.store.tables import read_rows
 
 _ADDING_METHODS = ("add", "append", "appendleft", "extend", "insert", "put", "setdefault", "update")
-_REPEATED = (ast.For, ast.While, ast.FunctionDef, ast.AsyncFunctionDef)
+_REPEATED = (ast.For, ast.While, *FUNCTIONS)
 
 
 def holder_lines(run: Run) -> Iterator[dict[str, Any]]:
@@ -29,10 +29,7 @@ def holder_lines(run: Run) -> Iterator[dict[str, Any]]:
 
 
 def _additions(file: str) -> set[tuple[str, str, int]]:
-    try:
-        tree = ast.parse(Path(file).read_bytes())
-    except (OSError, SyntaxError, ValueError):
-        return set()
+    tree = parsed(file)
     scopes = [
         node for node in ast.walk(tree) if isinstance(node, _REPEATED) and getattr(node, "name", "") != "__init__"
     ]

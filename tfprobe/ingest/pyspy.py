@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tfprobe.agent.user_code import AGENT_FOLDER, is_user_file
+from tfprobe.ingest.source import producer_at
 
 _THREAD = re.compile(r'Process (\d+) Thread (\w+)(?: "(.*)")?', re.DOTALL)
 
@@ -31,6 +32,7 @@ def read_stacks(file: Path, main_files: Mapping[int, str]) -> Iterator[dict[str,
                 continue
             stack = [frame for frame in stack if not frame["file"].startswith(AGENT_FOLDER)]
             own = [frame for frame in stack if is_user_file(frame["file"], main_files.get(pid))]
+            producers = (producer_at(frame["file"], frame["function"], frame["line"]) for frame in own)
             yield {
                 "pid": pid,
                 "tid": int(thread[2]) if thread[2].isdigit() else None,
@@ -39,4 +41,5 @@ def read_stacks(file: Path, main_files: Mapping[int, str]) -> Iterator[dict[str,
                 "frames": stack,
                 "file": own[-1]["file"] if own else None,
                 "line": own[-1]["line"] if own else None,
+                "producer": next(filter(None, producers), None),
             }

@@ -60,6 +60,7 @@ WINDOW = Column("window_id", LABEL, "The op window: one profiler trace of one pr
 TIME = Column("time_ns", INT, "When, on the host's clock")
 SPAN = (Column("start_ns", INT, "Start, on the host's clock"), Column("end_ns", INT, "End, on the host's clock"))
 SITE = (Column("file", TEXT, "The user's source file"), Column("line", INT, "The line in that file"))
+PRODUCER = Column("producer", TEXT, "The user's outermost generator, __getitem__ or __next__ on the stack")
 STAT = (
     Column("name", LABEL, "The stat's name"),
     Column("int_value", INT, "Its value, if a signed integer"),
@@ -175,7 +176,7 @@ TABLES: dict[str, Table] = {
         Column("activity", TEXT, "graph, eager, input, keras (its loop and callbacks), setup or python"),
         *SITE,
         Column("function", TEXT, "The user's function at that line"),
-        Column("producer", TEXT, "The user's outermost generator, __getitem__ or __next__ on the stack"),
+        PRODUCER,
     ),
     "thread_owners": _table(
         "The library that each thread, other than a main one, was first seen sleeping in.",
@@ -300,6 +301,7 @@ TABLES: dict[str, Table] = {
         ),
         Column("file", TEXT, "The innermost of the user's own files in the stack"),
         Column("line", INT, "The line in that file"),
+        PRODUCER,
     ),
     "scalene_lines": _table(
         "Scalene's figures for the user's lines, from trace --scalene.",

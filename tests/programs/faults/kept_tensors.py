@@ -1,10 +1,14 @@
 """Leaks from a function's local variable, and then asks for more memory than any machine has."""
 
 import collections
+import os
 import time
 import weakref
 
 import numpy as np
+
+# With oneDNN's allocator, the last line would retry for ten seconds.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 import tensorflow as tf
 
 
