@@ -8,7 +8,8 @@
 --
 -- [table]
 -- title: Every step updates all of {_table}
--- why: It has {rows:,} rows of {width} ({table_mb:.3g} MB){_used}. Ops on the whole table take {update_ms:.3g} ms a step.
+-- why: It has {rows:,} rows of {width} ({table_mb:.3g} MB){_used}. Ops on the whole table take {update_ms:.3g} ms a
+--   step.
 -- query: FROM ops WHERE role = 'compute'
 --
 -- [compiled]
@@ -37,7 +38,8 @@ SET VARIABLE gpu_mb_per_ms = 1500;
 
 CREATE OR REPLACE TEMP MACRO is_by_row(op_type) AS regexp_matches(op_type, 'Gather|Scatter|SparseApply|Unique');
 CREATE OR REPLACE TEMP MACRO element_count(shape) AS
-    if(shape LIKE '%?%', NULL, list_product(list_transform(string_split(shape, 'x'), lambda size: try_cast(size AS DOUBLE))));
+    if(shape LIKE '%?%', NULL,
+        list_product(list_transform(string_split(shape, 'x'), lambda size: try_cast(size AS DOUBLE))));
 
 WITH timed AS (
     SELECT host, pid, window_id, op_name, op_type, start_ns, end_ns, steps, total_ns FROM _step_ops
@@ -50,12 +52,15 @@ WITH timed AS (
 ),
 step_graphs AS (
     FROM _op_sites
-    SEMI JOIN (SELECT host, pid, mode(graph_id) AS graph_id FROM calls SEMI JOIN _pace USING (host, pid, loop_id) GROUP BY ALL)
+    SEMI JOIN (SELECT host, pid, mode(graph_id) AS graph_id FROM calls SEMI JOIN _pace USING (host, pid, loop_id)
+        GROUP BY ALL)
         USING (host, pid, graph_id)
 ),
 lookups AS (
-    SELECT host, pid, shapes[1] AS shape, split_part(shape, 'x', 1)::BIGINT AS rows, (element_count(shape) / rows)::BIGINT AS width,
-           if(bool_and(element_count(shapes[2]) IS NOT NULL), sum(element_count(shapes[2])), NULL)::BIGINT AS ids_per_step,
+    SELECT host, pid, shapes[1] AS shape, split_part(shape, 'x', 1)::BIGINT AS rows,
+           (element_count(shape) / rows)::BIGINT AS width,
+           if(bool_and(element_count(shapes[2]) IS NOT NULL), sum(element_count(shapes[2])),
+               NULL)::BIGINT AS ids_per_step,
            bool_or(xla) AS xla, arg_min({'file': file, 'line': line}, line) AS site
     FROM step_graphs
     WHERE op_type IN ('GatherV2', 'ResourceGather') AND regexp_full_match(shapes[1], '[1-9]\d*x\d+')
@@ -71,7 +76,8 @@ tables AS (
     FROM lookups
     SEMI JOIN (
         SELECT host, pid, shape FROM on_table GROUP BY ALL
-        HAVING bool_or(regexp_matches(op_type, '^Assign|Apply|Scatter')) AND NOT bool_or(regexp_matches(op_type, 'MatMul|Einsum'))
+        HAVING bool_or(regexp_matches(op_type, '^Assign|Apply|Scatter'))
+            AND NOT bool_or(regexp_matches(op_type, 'MatMul|Einsum'))
     ) USING (host, pid, shape)
     WHERE coalesce(ids_per_step <= getvariable('max_used_share') * rows, true)
       AND to_mb(4 * rows * width) >= getvariable('min_table_mb')
@@ -79,7 +85,8 @@ tables AS (
 table_ops AS (
     SELECT shape, t.*
     FROM timed t
-    JOIN (SELECT DISTINCT host, pid, shape, name FROM on_table) o ON o.host = t.host AND o.pid = t.pid AND name = graph_node(op_name)
+    JOIN (SELECT DISTINCT host, pid, shape, name FROM on_table) o ON o.host = t.host AND o.pid = t.pid
+        AND name = graph_node(op_name)
 ),
 measured AS (
     SELECT 'table' AS kind, host, pid, shape, covered_ns(start_ns, end_ns) / any_value(total_ns) AS step_share,
@@ -89,13 +96,15 @@ measured AS (
     WHERE NOT is_by_row(op_type)
     GROUP BY host, pid, shape
     HAVING dense_ns >= getvariable('min_dense_ratio') * (
-        SELECT coalesce(sum(end_ns - start_ns), 0) FROM table_ops r WHERE r.pid = d.pid AND r.shape = d.shape AND is_by_row(op_type)
+        SELECT coalesce(sum(end_ns - start_ns), 0) FROM table_ops r
+        WHERE r.pid = d.pid AND r.shape = d.shape AND is_by_row(op_type)
     )
 ),
 estimated AS (
     -- However XLA fuses them, each variable that is assigned is read once and written once.
     SELECT 'compiled' AS kind, 'predicted' AS basis, host, pid, shape,
-           2 * count(*) * to_mb(4 * rows * width) / if(uses_gpu, getvariable('gpu_mb_per_ms'), getvariable('cpu_mb_per_ms')) AS update_ms
+           2 * count(*) * to_mb(4 * rows * width) / if(uses_gpu, getvariable('gpu_mb_per_ms'),
+               getvariable('cpu_mb_per_ms')) AS update_ms
     FROM tables
     JOIN on_table USING (host, pid, shape)
     JOIN _pace USING (host, pid)
@@ -112,10 +121,12 @@ traced AS (
            coalesce(', and a batch uses at most ' || figure(ids_per_step), '') AS _used
     FROM (FROM measured WHERE step_share >= getvariable('min_share') UNION ALL BY NAME FROM estimated) found
     JOIN tables USING (host, pid, shape)
-    LEFT JOIN (SELECT DISTINCT ON (pid, shape) * FROM components WHERE kind = 'embedding' ORDER BY time_ns DESC) layer USING (pid, shape)
+    LEFT JOIN (SELECT DISTINCT ON (pid, shape) * FROM components WHERE kind = 'embedding' ORDER BY time_ns DESC) layer
+        USING (pid, shape)
 ),
 scoped AS (
-    SELECT *, regexp_extract(op_name, '^(.*/update[^/]*)/', 1) AS scope, is_by_row(op_type) OR op_type LIKE '%Segment%' AS is_sparse
+    SELECT *, regexp_extract(op_name, '^(.*/update[^/]*)/', 1) AS scope,
+           is_by_row(op_type) OR op_type LIKE '%Segment%' AS is_sparse
     FROM timed
     WHERE pid IS NULL AND scope != ''
 ),
@@ -132,9 +143,11 @@ imported AS (
 )
 (
     SELECT * EXCLUDE (blamed), unnest(blamed),
-           if(EXISTS (FROM _settings WHERE name = 'keras' AND value LIKE '3.%') AND NOT EXISTS (FROM _settings WHERE name = 'tf_keras'),
+           if(EXISTS (FROM _settings WHERE name = 'keras' AND value LIKE '3.%')
+               AND NOT EXISTS (FROM _settings WHERE name = 'tf_keras'),
               'In Keras 3 that takes both plain SGD (no momentum) and a lookup on the tf.Variable itself' || if(
-                  "table" IS NULL, '.', ': subclass Embedding and return tf.nn.embedding_lookup(self.embeddings.value, ids) from call().'
+                  "table" IS NULL, '.', ': subclass Embedding and return '
+                      || 'tf.nn.embedding_lookup(self.embeddings.value, ids) from call().'
               ),
               'The SGD and Adagrad of keras.optimizers.legacy (keras.optimizers before 2.11) have one.') AS _how
     FROM (FROM traced UNION ALL BY NAME FROM imported)
@@ -143,9 +156,11 @@ imported AS (
 UNION ALL BY NAME
 FROM (
     SELECT CASE
-        WHEN NOT EXISTS (FROM runs) THEN if(EXISTS (FROM timed WHERE op_name LIKE '%/%'), NULL, 'the trace times no TensorFlow ops')
+        WHEN NOT EXISTS (FROM runs)
+            THEN if(EXISTS (FROM timed WHERE op_name LIKE '%/%'), NULL, 'the trace times no TensorFlow ops')
         WHEN NOT EXISTS (FROM steps) THEN 'no TensorFlow step ran twice'
-        WHEN EXISTS (FROM components WHERE kind = 'embedding') AND NOT EXISTS (FROM step_graphs) THEN 'an eager step has no graph to read'
+        WHEN EXISTS (FROM components WHERE kind = 'embedding') AND NOT EXISTS (FROM step_graphs)
+            THEN 'an eager step has no graph to read'
         WHEN EXISTS (FROM tables ANTI JOIN _window_totals USING (host, pid) WHERE NOT xla) THEN 'no op window was taken'
     END AS skipped
 )

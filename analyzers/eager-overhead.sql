@@ -11,7 +11,8 @@
 --
 -- [loop]
 -- title: {function} runs its ops one by one from Python
--- fix: Put the work of one step in a function, and decorate that with @tf.function. Pass what changes as tensors, and keep .numpy() and print() outside it.
+-- fix: Put the work of one step in a function, and decorate that with @tf.function. Pass what changes as tensors, and
+--   keep .numpy() and print() outside it.
 --
 -- [predict]
 -- title: predict() is called again and again on little data
@@ -32,16 +33,19 @@ WITH sampled AS (
     SELECT host, pid,
            least(coalesce(sum(time_share) FILTER (activity = 'eager'), 0), 1 - any_value(own_share)) AS eager_share,
            coalesce(sum(time_share) FILTER (activity IN ('setup', 'keras')), 0) AS setup_share,
-           arg_max({'file': file, 'line': line, 'function': function}, samples) FILTER (activity = 'eager' AND file IS NOT NULL) AS hottest
+           arg_max({'file': file, 'line': line, 'function': function}, samples)
+               FILTER (activity = 'eager' AND file IS NOT NULL) AS hottest
     FROM activities
-    LEFT JOIN (SELECT host, pid, sum(time_share) AS own_share FROM _own_python WHERE is_stepping GROUP BY ALL) USING (host, pid)
+    LEFT JOIN (SELECT host, pid, sum(time_share) AS own_share FROM _own_python WHERE is_stepping GROUP BY ALL)
+        USING (host, pid)
     WHERE is_stepping
     GROUP BY ALL
     HAVING sum(samples) >= getvariable('min_samples')
 ),
 eager_ops AS (
     SELECT host, op.pid, window_id, op_name, role, self_ns,
-           least(2 * quantile_disc(self_ns, 0.25) OVER (PARTITION BY host, op.pid), getvariable('max_dispatch_ns')) AS dispatch_ns
+           least(2 * quantile_disc(self_ns, 0.25) OVER (PARTITION BY host, op.pid), getvariable('max_dispatch_ns'))
+               AS dispatch_ns
     FROM _host_ops op
     JOIN _window_spans USING (host, window_id)
     WHERE is_eager AND role != 'input' AND line_name NOT LIKE 'tf_data%' AND start_ns BETWEEN from_ns AND to_ns
@@ -63,7 +67,8 @@ measured AS (
     JOIN work USING (host, pid)
     JOIN _window_totals w USING (host, pid)
     JOIN (
-        SELECT host, pid, bool_and(is_whole) AS has_steps, sum(spent_ns) FILTER (part = 'gpu') AS gpu_ns FROM _window_time GROUP BY ALL
+        SELECT host, pid, bool_and(is_whole) AS has_steps, sum(spent_ns) FILTER (part = 'gpu') AS gpu_ns
+        FROM _window_time GROUP BY ALL
     ) USING (host, pid)
     LEFT JOIN _pace p USING (host, pid)
 ),
@@ -78,7 +83,8 @@ switches AS (
            if(setting IS NULL, if(hottest.function = '<module>', 'The loop', hottest.function), NULL) AS function,
            ops_per_step, ops_per_second, work_share, step_share,
            unnest(coalesce(site, if(loop_kind = 'eager', loop_site, {'file': hottest.file, 'line': hottest.line}))),
-           coalesce(figure(ops_per_step) || ' eager ops run in each step', figure(ops_per_second) || ' eager ops run each second') AS _count
+           coalesce(figure(ops_per_step) || ' eager ops run in each step',
+               figure(ops_per_second) || ' eager ops run each second') AS _count
     FROM measured
     LEFT JOIN switches USING (host, pid)
     WHERE step_share >= getvariable('min_share')
@@ -96,7 +102,8 @@ FROM (
     SELECT CASE
         WHEN NOT EXISTS (FROM runs) THEN 'an imported trace has no wall-clock samples'
         WHEN NOT EXISTS (FROM sampled) THEN 'TensorFlow ran too briefly to sample'
-        WHEN EXISTS (FROM sampled ANTI JOIN _window_totals USING (host, pid) WHERE eager_share >= getvariable('min_share'))
+        WHEN EXISTS (FROM sampled ANTI JOIN _window_totals USING (host, pid)
+            WHERE eager_share >= getvariable('min_share'))
             THEN 'no op window shows how large the eager ops are'
     END AS skipped
 )

@@ -64,11 +64,14 @@ typical AS (
 ),
 makers AS (
     SELECT host, pid, is_stepping, coalesce(producer, function) AS producer, bool_or(producer IS NULL) AS is_plain,
-           sum(time_share) AS time_share, sum(samples) AS samples, arg_max(file, samples) AS file, arg_max(line, samples) AS line
+           sum(time_share) AS time_share, sum(samples) AS samples, arg_max(file, samples) AS file,
+           arg_max(line, samples) AS line
     FROM (
-        SELECT *, 'wall clock' AS sampler FROM activities WHERE activity = 'input' AND (producer IS NOT NULL OR NOT is_stepping)
+        SELECT *, 'wall clock' AS sampler FROM activities
+        WHERE activity = 'input' AND (producer IS NOT NULL OR NOT is_stepping)
         UNION ALL BY NAME
-        SELECT *, 'py-spy' AS sampler FROM _own_python WHERE producer IS NOT NULL OR (is_called_by_tensorflow AND NOT is_stepping)
+        SELECT *, 'py-spy' AS sampler FROM _own_python
+        WHERE producer IS NOT NULL OR (is_called_by_tensorflow AND NOT is_stepping)
     )
     GROUP BY host, pid, is_stepping, sampler, coalesce(producer, function)
     QUALIFY row_number() OVER (PARTITION BY host, pid, is_stepping ORDER BY sum(time_share) DESC) = 1
@@ -82,7 +85,8 @@ slowest AS (
 input_ops AS (
     SELECT host, pid, string_agg(op_type, ', ' ORDER BY self_ns DESC) AS slow_ops
     FROM (
-        SELECT host, pid, op_type, sum(self_ns) AS self_ns FROM _host_ops WHERE role = 'input' AND NOT is_input_op(op_type)
+        SELECT host, pid, op_type, sum(self_ns) AS self_ns FROM _host_ops
+        WHERE role = 'input' AND NOT is_input_op(op_type)
         GROUP BY host, pid, op_type
         QUALIFY sum(self_ns) >= 0.2 * sum(sum(self_ns)) OVER (PARTITION BY host, pid)
     )
@@ -105,7 +109,8 @@ in_pipeline AS (
                ELSE {'file': s.file, 'line': s.line}
            END AS site,
            CASE
-               WHEN m.file IS NOT NULL THEN format('{}() runs {:.0f}% of the time, mostly at this line.', m.producer, 100 * least(time_share, 1))
+               WHEN m.file IS NOT NULL THEN format('{}() runs {:.0f}% of the time, mostly at this line.', m.producer,
+                   100 * least(time_share, 1))
                WHEN stage IS NOT NULL THEN format('{} takes {:.0f}% of the time.', path, 100 * own_share)
                    || coalesce(' The input''s slowest ops: ' || slow_ops || '.', '')
                ELSE 'The slow stage began before the trace did, so the trace does not name it.'
@@ -113,7 +118,8 @@ in_pipeline AS (
     FROM typical t
     LEFT JOIN slowest s ON s.host = t.host AND s.pid IS NOT DISTINCT FROM t.pid AND own_share >= 0.2 * waiting_share
     LEFT JOIN makers m ON m.host = t.host AND m.pid = t.pid AND NOT is_stepping AND time_share >= 0.4 * step_share
-    LEFT JOIN (SELECT DISTINCT ON (pid) pid, name, file, line FROM components WHERE kind = 'dataset' ORDER BY time_ns) dataset ON dataset.pid = t.pid
+    LEFT JOIN (SELECT DISTINCT ON (pid) pid, name, file, line FROM components
+        WHERE kind = 'dataset' ORDER BY time_ns) dataset ON dataset.pid = t.pid
     LEFT JOIN input_ops o ON o.host = t.host AND o.pid IS NOT DISTINCT FROM t.pid
     WHERE waiting_share >= getvariable('min_share') / 2
 ),
@@ -128,7 +134,8 @@ in_loop AS (
     WHERE is_stepping AND samples / time_share >= getvariable('min_samples')
 )
 (
-    SELECT kind, coalesce(producer, stage, 'input') AS subject, producer, stage, path, wait_ms, step_share, unnest(site), _detail,
+    SELECT kind, coalesce(producer, stage, 'input') AS subject, producer, stage, path, wait_ms, step_share,
+           unnest(site), _detail,
            'Make this line cheaper: vectorise it, or compute it once before training.' AS _speed_up,
            if(EXISTS (FROM components WHERE kind = 'dataset'),
               'Make it cheaper, or give the PyDataset more workers, as in super().__init__(workers=8).',
@@ -136,13 +143,16 @@ in_loop AS (
            CASE
                WHEN stage = 'Map' THEN 'Give this map num_parallel_calls=tf.data.AUTOTUNE, and end the pipeline with '
                    || '.prefetch(tf.data.AUTOTUNE). If its result never changes, add .cache() after it.'
-               WHEN stage_family(stage) = 'Map' THEN 'It already runs in parallel, so give it less to do: add .cache() after '
+               WHEN stage_family(stage) = 'Map'
+                   THEN 'It already runs in parallel, so give it less to do: add .cache() after '
                    || 'the part that never changes, or batch first and map over whole batches.'
                WHEN regexp_matches(stage, 'Record|TextLine|CSV|Interleave|FlatMap')
-                   THEN 'Read several files at once, with interleave(..., num_parallel_calls=tf.data.AUTOTUNE), or add .cache().'
+                   THEN 'Read several files at once, with interleave(..., num_parallel_calls=tf.data.AUTOTUNE), or '
+                   || 'add .cache().'
                WHEN stage = 'Generator' THEN 'Make the generator cheaper, or replace it with tf.data ops.'
                WHEN stage = 'Filter' THEN 'Filter once, before training, or add .cache() after the filter.'
-               ELSE 'Add .cache() after it if its result never changes, and end the pipeline with .prefetch(tf.data.AUTOTUNE).'
+               ELSE 'Add .cache() after it if its result never changes, and end the pipeline with '
+                   || '.prefetch(tf.data.AUTOTUNE).'
            END AS _stage_advice
     FROM (FROM in_pipeline UNION ALL BY NAME FROM in_loop)
     WHERE step_share >= getvariable('min_share') AND wait_ms >= getvariable('min_wait_ms')

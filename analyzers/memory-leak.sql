@@ -109,8 +109,10 @@ growing AS (
            CASE
                WHEN device != 'CPU' THEN 'device'
                WHEN source = 'total' THEN 'pile'
-               WHEN pid = coalesce((SELECT arg_min(pid, time_ns) FROM settings s WHERE s.host = shapes.host),
-                                   (SELECT arg_min(pid, start_ns) FROM processes p WHERE p.host = shapes.host)) THEN 'process'
+               WHEN pid = coalesce(
+                   (SELECT arg_min(pid, time_ns) FROM settings s WHERE s.host = shapes.host),
+                   (SELECT arg_min(pid, start_ns) FROM processes p WHERE p.host = shapes.host)
+               ) THEN 'process'
                WHEN [pid] = (SELECT list(pid) FROM _pace p WHERE p.host = shapes.host) THEN 'process'
                ELSE 'workers'
            END AS kind
@@ -120,7 +122,8 @@ growing AS (
         WHEN 'total' THEN new_processes >= 3
         -- A buffer allocated up front becomes resident as it fills, but nothing new is handed out.
         WHEN 'private' THEN coalesce(
-            greatest(also['reserved'], also['heap'], also['allocator']) >= getvariable('min_new_share') * growth_mb, true
+            greatest(also['reserved'], also['heap'], also['allocator']) >= getvariable('min_new_share') * growth_mb,
+            true
         )
         ELSE source IN ('heap', 'allocator')
     END
@@ -166,18 +169,20 @@ explained AS (
                WHEN traced_at IS NOT NULL THEN if(built_at IS NULL, 'graphs', 'models')
                WHEN g.device != 'CPU' OR also['allocator'] >= 0.5 * growth_mb THEN 'tensors'
                WHEN also['freed'] >= 0.5 * growth_mb THEN 'freed memory'
-               WHEN also['heap'] >= getvariable('min_new_share') * growth_mb THEN if(persistence < 0.85 AND varying.pid IS NOT NULL, 'oneDNN kernels', 'native heap')
+               WHEN also['heap'] >= getvariable('min_new_share') * growth_mb
+                   THEN if(persistence < 0.85 AND varying.pid IS NOT NULL, 'oneDNN kernels', 'native heap')
                ELSE 'objects'
            END AS what,
            CASE
-               WHEN g.kind = 'pile' THEN (SELECT mode({'file': file, 'line': line}) FROM settings WHERE name = 'started_at')
+               WHEN g.kind = 'pile' THEN (SELECT mode(started_at) FROM _process_sites WHERE start_ns > tail_from_ns)
                WHEN h.file IS NOT NULL AND what = h.kind THEN {'file': h.file, 'line': h.line}
                WHEN what IN ('graphs', 'models') THEN coalesce(built_at, traced_at)
            END AS known_site,
            (SELECT if(sum(explained_share) >= 0.6, sum(held_mb / fill_share - held_mb), NULL) FROM held b
             WHERE b.pid = g.pid AND b.device = g.device AND fill_share > 0) AS bounded_mb
     FROM growing g
-    LEFT JOIN (SELECT DISTINCT ON (host, pid, device) * FROM held ORDER BY explained_share DESC) h USING (host, pid, device)
+    LEFT JOIN (SELECT DISTINCT ON (host, pid, device) * FROM held ORDER BY explained_share DESC) h
+        USING (host, pid, device)
     LEFT JOIN rebuilt USING (host, pid)
     LEFT JOIN varying USING (host, pid)
     -- Free memory piles up for a while in any heap that many threads use, and then settles.
@@ -192,7 +197,8 @@ per_host AS (
                AS mb_per_minute,
            bool_and(is_slope AND persistence < 0.75) AS is_slowing, max(last_mb) AS used_mb,
            min(tail_from_ns) AS tail_from_ns, max(tail_to_ns) AS tail_to_ns,
-           arg_max(what, growth_mb) AS what, arg_max(holder, growth_mb) AS holder, arg_max(known_site, growth_mb) AS known_site,
+           arg_max(what, growth_mb) AS what, arg_max(holder, growth_mb) AS holder,
+           arg_max(known_site, growth_mb) AS known_site,
            if(count(bounded_mb) = count(*), sum(bounded_mb), NULL) AS bounded_mb
     FROM explained
     GROUP BY host, kind, device
@@ -244,16 +250,18 @@ with_room AS (
            CASE
                WHEN what = 'tensors' THEN 'Keep no tensor from one step to the next: store a number, as in '
                    || 'float(tf.reduce_mean(value)), or keep only the last few in a deque(maxlen=N).'
-               WHEN what = 'models' AND holder IS NOT NULL THEN 'Keep weights, not models: build one model and call set_weights().'
-               WHEN what = 'models' THEN 'Call keras.backend.clear_session() before building each model, or reuse one model. '
-                   || 'del and gc.collect() do not free its graphs.'
-               WHEN what = 'graphs' THEN 'Build each graph once. Every trace and every op added in the loop stays in memory.'
+               WHEN what = 'models' AND holder IS NOT NULL
+                   THEN 'Keep weights, not models: build one model and call set_weights().'
+               WHEN what = 'models' THEN 'Call keras.backend.clear_session() before building each model, or reuse one '
+                   || 'model. del and gc.collect() do not free its graphs.'
+               WHEN what = 'graphs' THEN 'Build each graph once: every trace and every added op stays in memory.'
                WHEN what = 'freed memory' THEN 'Set MALLOC_ARENA_MAX=2, or preload another allocator such as tcmalloc.'
-               WHEN what = 'oneDNN kernels' THEN 'The cache is bounded. To keep it small, pad the inputs to a few fixed sizes.'
-               WHEN holder IS NOT NULL THEN 'Drop what is no longer needed, or bound the container: deque(maxlen=N) for a '
-                   || 'list, functools.lru_cache(maxsize=N) for a cache.'
-               ELSE 'No variable of the program holds it, so a library does. Make what this line makes once, outside the '
-                   || 'loop, or try another version of that library.'
+               WHEN what = 'oneDNN kernels'
+                   THEN 'The cache is bounded. To keep it small, pad the inputs to a few fixed sizes.'
+               WHEN holder IS NOT NULL THEN 'Drop what is no longer needed, or bound the container: '
+                   || 'deque(maxlen=N) for a list, functools.lru_cache(maxsize=N) for a cache.'
+               ELSE 'No variable of the program holds it, so a library does. Make what this line makes once, '
+                   || 'outside the loop, or try another version of that library.'
            END AS _advice,
            if(holder IS NULL, 'FROM memory WHERE NOT is_disturbed', 'FROM holders') AS _query
     FROM with_room

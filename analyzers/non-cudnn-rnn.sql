@@ -42,7 +42,8 @@ WITH cudnn_seen AS (
 ),
 layers AS (
     SELECT rnn_layers.*, uses_gpu, has_tpu, cudnn_seen.pid IS NOT NULL AS process_used_cudnn,
-           [layer] || list_transform(coalesce(scopes, []), lambda scope: regexp_extract(scope, '([^/]*)/?$', 1)) AS owners
+           [layer] || list_transform(coalesce(scopes, []), lambda scope: regexp_extract(scope, '([^/]*)/?$', 1))
+               AS owners
     FROM rnn_layers
     JOIN _gpu_use USING (run, host)
     LEFT JOIN cudnn_seen USING (host, pid)
@@ -112,13 +113,15 @@ FROM (
         WHEN has_tpu THEN 'the run used a TPU'
         WHEN EXISTS (FROM notices WHERE signal = 'RNN layers') THEN 'the RNN layers could not be read'
         WHEN uses_gpu AND (
-            EXISTS (FROM kernels WHERE op_name != '') OR EXISTS (FROM allocations WHERE device != 'CPU' AND op_name != '')
+            EXISTS (FROM kernels WHERE op_name != '') OR EXISTS (FROM allocations
+                WHERE device != 'CPU' AND op_name != '')
         ) THEN NULL
         WHEN NOT EXISTS (FROM runs) THEN if(
             uses_gpu, 'the trace does not name the ops that ran on the GPU',
             'nothing ran on a GPU, and a prediction needs tfprobe trace'
         )
-        WHEN NOT EXISTS (FROM _settings WHERE kind = 'package' AND name = 'tensorflow') THEN 'TensorFlow was not imported'
+        WHEN NOT EXISTS (FROM _settings WHERE kind = 'package' AND name = 'tensorflow')
+            THEN 'TensorFlow was not imported'
         WHEN uses_gpu AND EXISTS (FROM rnn_layers WHERE library = 'tf_keras' AND len(blockers) = 0)
             THEN 'no op window shows which path the tf_keras layers took'
     END AS skipped

@@ -1,4 +1,5 @@
--- about: More runnable threads than cores, a CPU quota that throttles, spinning OpenMP or BLAS pools, and two OpenMP runtimes.
+-- about: More runnable threads than cores, a CPU quota that throttles, spinning OpenMP or BLAS pools, and two OpenMP
+--   runtimes.
 -- reasoning: Busy cores prove nothing, since an oversubscribed run keeps them all busy. The kernel's run-queue wait
 --   does: over the steady steps, it gives the threads that were ready to run but had no core. The share is an
 --   estimate, from context switches and from the time of pools that spin. A queue that costs little is a note.
@@ -11,9 +12,10 @@
 --
 -- [quota]
 -- title: Thread pools sized for {affinity_cores} cores are throttled to a quota of {usable_cores:g}
--- why: The cgroup used its CPU quota up in {throttled_share:.0%} of its periods, and every thread then stops. TensorFlow,
---   OpenMP and BLAS size their pools by the visible cores and ignore the quota.
--- fix: Set TF_NUM_INTRAOP_THREADS, TF_NUM_INTEROP_THREADS and OMP_NUM_THREADS to {suggested_threads}, or raise the quota.
+-- why: The cgroup used its CPU quota up in {throttled_share:.0%} of its periods, and every thread then stops.
+--   TensorFlow, OpenMP and BLAS size their pools by the visible cores and ignore the quota.
+-- fix: Set TF_NUM_INTRAOP_THREADS, TF_NUM_INTEROP_THREADS and OMP_NUM_THREADS to {suggested_threads}, or raise the
+--   quota.
 --
 -- [workers]
 -- title: {processes} processes compete for {usable_cores:g} cores
@@ -22,14 +24,14 @@
 --
 -- [native]
 -- title: {_native} threads take cores from TensorFlow
--- why: They use {native_cores:.2g} of {usable_cores:g} cores, since they spin for a while after each call, waiting for the
---   next. On average {runnable_cores:.3g} threads are runnable: {pools}. {_sized}
+-- why: They use {native_cores:.2g} of {usable_cores:g} cores, since they spin for a while after each call, waiting for
+--   the next. On average {runnable_cores:.3g} threads are runnable: {pools}. {_sized}
 -- fix: Set OPENBLAS_NUM_THREADS=1 and OMP_NUM_THREADS=1 before NumPy is imported, or do this work with TensorFlow ops.
 --
 -- [openmp]
 -- title: OpenMP and TensorFlow's pools together overfill {usable_cores:g} cores
--- fix: Set OMP_NUM_THREADS={suggested_threads}, KMP_BLOCKTIME=0 and TF_NUM_INTEROP_THREADS=1. Each inter-op thread starts an
---   OpenMP team of its own.
+-- fix: Set OMP_NUM_THREADS={suggested_threads}, KMP_BLOCKTIME=0 and TF_NUM_INTEROP_THREADS=1. Each inter-op thread
+--   starts an OpenMP team of its own.
 --
 -- [threads]
 -- title: Too many threads compete for {usable_cores:g} cores
@@ -66,7 +68,8 @@ WITH steady AS (
     HAVING sum(c.end_ns - c.start_ns) >= 1e9 * getvariable('min_steady_seconds')
 ),
 libraries AS (
-    SELECT host, bool_or(name = 'libiomp5') AS has_intel_openmp, flatten(list(string_split(value, ', ') ORDER BY name)) AS runtimes
+    SELECT host, bool_or(name = 'libiomp5') AS has_intel_openmp,
+           flatten(list(string_split(value, ', ') ORDER BY name)) AS runtimes
     FROM _settings
     WHERE kind = 'library' AND name LIKE '%omp%'
     GROUP BY host, pid
@@ -74,7 +77,8 @@ libraries AS (
 ),
 pools AS (
     SELECT host, sum(switches_per_second) AS switches_per_second,
-           list(format('{} of the {} in {}', figure(busy_cores + waiting_cores), threads, pool) ORDER BY busy_cores + waiting_cores DESC)
+           list(format('{} of the {} in {}', figure(busy_cores + waiting_cores), threads, pool)
+               ORDER BY busy_cores + waiting_cores DESC)
                FILTER (busy_cores + waiting_cores >= 0.2) AS pools,
            coalesce(sum(busy_cores) FILTER (is_native), 0) AS native_cores,
            sum(busy_cores + waiting_cores) FILTER (is_native) AS native_runnable,
@@ -93,13 +97,14 @@ working AS (
     HAVING sum(cpu_ns + wait_ns) >= 0.25 * (max(end_ns) - min(start_ns))
 ),
 workers AS (
-    SELECT p.host, count(*) AS processes, mode({'file': file, 'line': line}) FILTER (file IS NOT NULL) AS started_at
-    FROM (FROM processes SEMI JOIN working USING (host, pid)) p
-    ASOF LEFT JOIN (FROM settings WHERE name = 'started_at') s ON s.pid = p.parent_pid AND p.start_ns >= s.time_ns
+    SELECT host, count(*) AS processes, mode(started_at) AS started_at
+    FROM _process_sites
+    SEMI JOIN working USING (host, pid)
     GROUP BY ALL
 ),
 sizes AS (
-    SELECT host, name, try_cast(split_part(value, ',', 1) AS INT) AS threads, name || '=' || value AS setting, file, line,
+    SELECT host, name, try_cast(split_part(value, ',', 1) AS INT) AS threads,
+           name || '=' || value AS setting, file, line,
            name LIKE '%op_parallelism%' OR name LIKE 'TF_NUM%' AS is_tensorflows
     FROM _settings
     SEMI JOIN _pace USING (host, pid)
@@ -114,24 +119,28 @@ too_large AS (
 ),
 -- OpenMP and BLAS threads have real work only while Python is inside a call to them.
 in_python AS (
-    SELECT host, sum(time_share) / count(DISTINCT pid) AS python_share, arg_max({'file': file, 'line': line}, samples) AS called_at
+    SELECT host, sum(time_share) / count(DISTINCT pid) AS python_share,
+           arg_max({'file': file, 'line': line}, samples) AS called_at
     FROM activities
-    WHERE activity IN ('python', 'input') AND file IS NOT NULL AND (is_stepping = (activity = 'python') OR producer IS NOT NULL)
+    WHERE activity IN ('python', 'input') AND file IS NOT NULL
+        AND (is_stepping = (activity = 'python') OR producer IS NOT NULL)
     GROUP BY host
 ),
 judged AS (
     SELECT *, runnable_cores / usable_cores AS load,
            least(switches_per_second * getvariable('switch_ns') / 1e9 / busy_cores, 0.9) AS switching_share,
-           greatest(native_cores - coalesce(python_share, 0) * least(native_threads, usable_cores), 0) / usable_cores AS spinning_share,
+           coalesce(python_share, 0) * least(native_threads, usable_cores) AS needed_cores,
+           greatest(native_cores - needed_cores, 0) / usable_cores AS spinning_share,
            CASE
                WHEN load >= getvariable('min_load') AND settings IS NOT NULL THEN 'pool'
-               WHEN throttled_share >= getvariable('min_throttled_share') AND affinity_cores >= 2 * usable_cores AND NOT EXISTS (
-                   FROM sizes s WHERE s.host = steady.host AND name ILIKE '%intra%' AND threads <= ceil(usable_cores)
-               ) THEN 'quota'
+               WHEN throttled_share >= getvariable('min_throttled_share') AND affinity_cores >= 2 * usable_cores
+                   AND NOT EXISTS (FROM sizes WHERE name ILIKE '%intra%' AND threads <= ceil(usable_cores)) THEN 'quota'
                WHEN load >= getvariable('min_load') AND processes > 1 THEN 'workers'
                -- In such a build OpenMP's threads run TensorFlow's own ops.
-               WHEN has_intel_openmp AND native_cores >= 0.5 * busy_cores THEN if(load >= getvariable('min_load'), 'openmp', NULL)
-               WHEN load >= getvariable('min_load_when_spinning') AND spinning_share >= getvariable('min_spinning_share') THEN 'native'
+               WHEN has_intel_openmp AND native_cores >= 0.5 * busy_cores
+                   THEN if(load >= getvariable('min_load'), 'openmp', NULL)
+               WHEN load >= getvariable('min_load_when_spinning')
+                   AND spinning_share >= getvariable('min_spinning_share') THEN 'native'
                WHEN load >= getvariable('min_load') THEN 'threads'
            END AS kind
     FROM steady
@@ -158,7 +167,8 @@ judged AS (
            if(kind = 'quota', affinity_cores, NULL) AS affinity_cores,
            unnest(CASE kind WHEN 'pool' THEN set_at WHEN 'workers' THEN started_at WHEN 'native' THEN called_at END),
            native AS _native,
-           coalesce((SELECT string_agg(DISTINCT setting, ' and ') FROM sizes WHERE NOT is_tensorflows) || ' sizes the pool.',
+           coalesce((SELECT string_agg(DISTINCT setting, ' and ') FROM sizes WHERE NOT is_tensorflows)
+               || ' sizes the pool.',
                     'With no variable set, the pool has a thread for each core.') AS _sized
     FROM judged
     WHERE kind IS NOT NULL

@@ -46,8 +46,8 @@ SET VARIABLE min_share = 0.1;
 WITH keyed AS (
     -- All of a Session's calls share one graph.
     SELECT c.*, l.kind AS loop_kind, function, if(l.kind = 'session', -1, loop_id) AS key, l.file, l.line,
-           if(built_graph, c.end_ns - c.start_ns
-               - coalesce(median(c.end_ns - c.start_ns) FILTER (NOT built_graph) OVER (PARTITION BY host, pid, loop_id), 0), 0) AS cost_ns,
+           median(c.end_ns - c.start_ns) FILTER (NOT built_graph) OVER (PARTITION BY host, pid, loop_id) AS usual_ns,
+           if(built_graph, c.end_ns - c.start_ns - coalesce(usual_ns, 0), 0) AS cost_ns,
            percent_rank() OVER (PARTITION BY host, pid, key ORDER BY start_ns) AS progress,
            max(end_ns) OVER (PARTITION BY host, pid) AS last_ns
     FROM calls c
@@ -71,10 +71,12 @@ late AS (
     WHERE progress >= 0.5
 ),
 owners AS (
-    SELECT host, pid, key, count(DISTINCT owner_id) AS owners, mode({'file': file, 'line': line}) AS made_at FROM late GROUP BY ALL
+    SELECT host, pid, key, count(DISTINCT owner_id) AS owners, mode({'file': file, 'line': line}) AS made_at
+    FROM late GROUP BY ALL
 ),
 changing AS (
-    SELECT host, pid, key, name AS argument, any_value(kind) AS argument_kind, count(DISTINCT value) AS variants, min(place) AS place,
+    SELECT host, pid, key, name AS argument, any_value(kind) AS argument_kind, count(DISTINCT value) AS variants,
+           min(place) AS place,
            list(value ORDER BY start_ns)[-3:] AS last_values
     FROM (SELECT *, unnest(arguments, recursive := true), generate_subscripts(arguments, 1) AS place FROM late)
     GROUP BY host, pid, key, name
@@ -82,18 +84,21 @@ changing AS (
     QUALIFY row_number() OVER (PARTITION BY host, pid, key ORDER BY variants DESC, min(place)) = 1
 ),
 judged AS (
-    SELECT *, loop_kind IN ('fit', 'evaluate', 'predict') AS is_keras, owners > greatest(late_traces / 4, 1) AS is_remade,
+    SELECT *, loop_kind IN ('fit', 'evaluate', 'predict') AS is_keras,
+           owners > greatest(late_traces / 4, 1) AS is_remade,
            (SELECT {'file': file, 'line': line} FROM components c
             WHERE c.pid = r.pid AND c.kind = 'layer' AND time_ns > late_ns
             ORDER BY class IN ('Sequential', 'Functional') DESC, time_ns LIMIT 1) AS new_layer,
-           (SELECT {'file': file, 'line': line} FROM _settings s WHERE s.pid = r.pid AND name = 'compiled_at') AS compiled_at
+           (SELECT {'file': file, 'line': line} FROM _settings s
+               WHERE s.pid = r.pid AND name = 'compiled_at') AS compiled_at
     FROM repeated r
     LEFT JOIN owners USING (host, pid, key)
     LEFT JOIN changing USING (host, pid, key)
 ),
 named AS (
     SELECT *, CASE
-        WHEN is_remade AND (loop_kind = 'session' OR (new_layer IS NOT NULL AND (is_keras OR calls > 3 * traces))) THEN 'new_models'
+        WHEN is_remade AND (loop_kind = 'session' OR (new_layer IS NOT NULL AND (is_keras OR calls > 3 * traces)))
+            THEN 'new_models'
         WHEN loop_kind = 'session' THEN 'session'
         WHEN is_remade THEN if(is_keras, 'recompiled', 'anew')
         WHEN is_keras THEN 'keras_shape'
@@ -107,7 +112,8 @@ named AS (
            if(kind = 'new_models', 'note', 'warning') AS severity,
            if(kind IN ('value', 'shape', 'object'), coalesce(argument, 'that object'), NULL) AS argument,
            if(kind IN ('value', 'shape', 'keras_shape'), last_values, NULL) AS last_values,
-           coalesce('The last were for ' || array_to_string(if(kind LIKE '%shape' OR kind = 'value', last_values, NULL), '; ') || '.', '') AS _change,
+           if(kind IN ('value', 'shape', 'keras_shape') AND last_values IS NOT NULL,
+              'The last were for ' || array_to_string(last_values, '; ') || '.', '') AS _change,
            unnest(coalesce(CASE
                WHEN kind = 'new_models' THEN new_layer
                WHEN kind = 'recompiled' THEN compiled_at
@@ -117,5 +123,6 @@ named AS (
     QUALIFY row_number() OVER (PARTITION BY function ORDER BY step_share DESC) = 1
 )
 UNION ALL BY NAME
-SELECT if(EXISTS (FROM runs), 'no TensorFlow step ran twice', 'an imported trace is too brief to show tracing that goes on') AS skipped
+SELECT if(EXISTS (FROM runs), 'no TensorFlow step ran twice',
+           'an imported trace is too brief to show tracing that goes on') AS skipped
 WHERE NOT EXISTS (FROM steps WHERE pid IS NOT NULL)

@@ -80,7 +80,8 @@ trainers AS (
 large_ops AS (
     SELECT *, is_xla OR (
         regexp_matches(op_type, 'MatMul|Conv|Einsum|Norm|Pool|Softmax|Relu|Elu|Selu|Gelu|Tanh|Sigmoid|Bias|Resize|Apply'
-            || '|^_?(Mkl)?(Add|Sub|Mul|RealDiv|Square|Sqrt|Rsqrt|Exp|Log|Pow|Erf|Sum|Mean|Max|Min|Select|Transpose|Concat|Cast)')
+            || '|^_?(Mkl)?(Add|Sub|Mul|RealDiv|Square|Sqrt|Rsqrt|Exp|Log|Pow|Erf|Sum|Mean|Max|Min|Select'
+            || '|Transpose|Concat|Cast)')
         AND op_type NOT LIKE '%Sparse%Apply%'
     ) AS can_split
     FROM _step_ops
@@ -103,7 +104,8 @@ openmp AS (
     SELECT host, min(value) AS openmp FROM own_settings WHERE name IN ('libiomp5', 'libomp') GROUP BY host
 ),
 limits AS (
-    SELECT host, name, try_cast(split_part(value, ',', 1) AS INT) AS threads, name || '=' || value AS setting, file, line
+    SELECT host, name, try_cast(split_part(value, ',', 1) AS INT) AS threads,
+           name || '=' || value AS setting, file, line
     FROM own_settings
     WHERE threads > 0 AND (name = 'intra_op_parallelism_threads'
         -- The function overrides the variable.
@@ -124,7 +126,8 @@ bindings AS (
     ORDER BY host, name
 ),
 python AS (
-    SELECT host, least(sum(time_share), 1) AS python_share, arg_max({'file': file, 'line': line}, (samples, -line)) AS site
+    SELECT host, least(sum(time_share), 1) AS python_share,
+           arg_max({'file': file, 'line': line}, (samples, -line)) AS site
     FROM _own_python
     GROUP BY host, pid
     HAVING sum(samples) >= getvariable('min_python_samples')
@@ -151,7 +154,10 @@ judged AS (
                WHEN runnable_cores < getvariable('max_waiting_busy_cores') THEN 'waiting'
                WHEN is_limited AND windowed.host IS NULL THEN 'no_window'
            END AS kind,
-           CASE WHEN kind = 'binding' THEN bindings.setting WHEN kind IN ('pool', 'crowded') THEN limits.setting END AS cause,
+           CASE
+               WHEN kind = 'binding' THEN bindings.setting
+               WHEN kind IN ('pool', 'crowded') THEN limits.setting
+           END AS cause,
            CASE
                WHEN kind = 'binding' THEN {'file': bindings.file, 'line': bindings.line}
                WHEN kind IN ('pool', 'crowded') THEN {'file': limits.file, 'line': limits.line}
@@ -172,7 +178,8 @@ judged AS (
 (
     SELECT kind, replace(kind, 'crowded', 'pool') AS subject,
            if(kind IN ('crowded', 'serial_op', 'waiting'), 'note', 'warning') AS severity,
-           if(kind IN ('python', 'serial_op', 'waiting'), ['input-bound', 'retracing', 'eager-overhead'], NULL) AS caused_by,
+           if(kind IN ('python', 'serial_op', 'waiting'), ['input-bound', 'retracing', 'eager-overhead'], NULL)
+               AS caused_by,
            cause AS setting, busy_cores, usable_cores, steady_seconds, large_op_share, unnest(blamed),
            if(kind = 'binding', launch_cores, NULL) AS launch_cores,
            if(kind = 'build', openmp, NULL) AS openmp,

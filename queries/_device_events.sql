@@ -24,7 +24,8 @@ details AS (
            any_value(text_value) FILTER (name = 'to') AS to_op,
            -- Where a kernel's op is named depends on the version, and on whether XLA made it.
            coalesce(
-               any_value(text_value) FILTER (name = 'tf_op' AND NOT regexp_matches(text_value, '^(XlaModule:|$)|:_?Xla\w+$')),
+               any_value(text_value) FILTER (name = 'tf_op'
+                   AND NOT regexp_matches(text_value, '^(XlaModule:|$)|:_?Xla\w+$')),
                any_value(text_value) FILTER (name = 'name' AND text_value != ''),
                arg_max(text_value, name) FILTER (name LIKE 'level %' AND regexp_matches(text_value, '^[^:]+:\w+$')),
                any_value(regexp_extract(text_value, '^[^#:]+:\w+')) FILTER (name = 'annotation')

@@ -18,10 +18,11 @@ CREATE TEMP MACRO is_input_op(op_type) AS regexp_matches(op_type, 'Dataset|Itera
 
 -- Ops that move, describe, log or wait for tensors, or run other ops, and compute nothing themselves.
 CREATE TEMP MACRO is_bookkeeping_op(op_type) AS regexp_full_match(op_type,
-    '_(Host|Device)?(Send|Recv|Arg|Retval)|_EagerConst|_SOURCE|_?Xla.*|_ScopedAllocator.*|NoOp|(Host)?Const|Placeholder.*'
+    '_(Host|Device)?(Send|Recv|Arg|Retval)|_EagerConst|_SOURCE|_?Xla.*|_ScopedAllocator.*|NoOp'
+    || '|(Host)?Const|Placeholder.*|VarIsInitializedOp|Variable(V2)?'
     || '|(Stateful)?PartitionedCall|(Stateless)?(While|If|Case)|(Ref)?(Enter|Exit|Switch|Merge|NextIteration)|_SwitchN'
     || '|LoopCond|while|call|conditional|Identity.*|(Stop|Prevent)Gradient|Shape|ShapeN|VariableShape|Size|Rank|Reshape'
-    || '|ExpandDims|Squeeze|EnsureShape|Broadcast(Gradient)?Args|ConcatOffset|VarHandleOp|VarIsInitializedOp|Variable(V2)?'
+    || '|ExpandDims|Squeeze|EnsureShape|Broadcast(Gradient)?Args|ConcatOffset|VarHandleOp'
     || '|DestroyResourceOp|.*Summary.*|Assert|Print(V2)?|StringFormat|Timestamp|(Save|Restore|MergeV2Checkpoints).*'
     || '|Collective.*|_?Nccl.*|Horovod.*|Mutex.*|ConsumeMutexLock'
 );
@@ -29,7 +30,8 @@ CREATE TEMP MACRO is_bookkeeping_op(op_type) AS regexp_full_match(op_type,
 CREATE TEMP MACRO predicted_severity() AS if(getvariable('target') = 'gpu', 'warning', 'note');
 
 -- A number to three figures, for a sentence.
-CREATE TEMP MACRO figure(number) AS if(number >= 100, format('{:,}', round(number)::BIGINT), format('{:.3g}', number::DOUBLE));
+CREATE TEMP MACRO figure(number) AS
+    if(number >= 100, format('{:,}', round(number)::BIGINT), format('{:.3g}', number::DOUBLE));
 
 CREATE TEMP MACRO duration(minutes) AS CASE
     WHEN minutes < 2 THEN round(minutes * 60)::BIGINT || ' seconds'

@@ -12,7 +12,8 @@ own_spans AS (
         WHERE o.run = s.run AND o.host = s.host AND o.pid = s.pid AND kind = 'window'
           AND end_ns < first_ns + least((to_ns - first_ns) // 2, 30_000_000_000)
     )) AS from_ns
-    FROM (SELECT run, host, pid, window_id, min(return_ns) AS first_ns, max(return_ns) AS to_ns FROM main_steps GROUP BY ALL) s
+    FROM (SELECT run, host, pid, window_id, min(return_ns) AS first_ns, max(return_ns) AS to_ns
+        FROM main_steps GROUP BY ALL) s
 ),
 -- With no steps at all, work starts once the imports are done.
 host_spans AS (
@@ -80,7 +81,8 @@ SELECT f.*, coalesce(steps, 0) AS steps,
        EXISTS (
            FROM overheads o
            WHERE o.run = f.run AND o.host = f.host AND (o.pid = f.pid OR f.source = 'total') AND o.kind = 'window'
-             AND o.end_ns > span_from_ns + f.eighth * eighth_ns AND o.start_ns < span_from_ns + (f.eighth + 1) * eighth_ns
+             AND o.end_ns > span_from_ns + f.eighth * eighth_ns
+                 AND o.start_ns < span_from_ns + (f.eighth + 1) * eighth_ns
        ) AS has_window
 FROM floors f
 LEFT JOIN steps_per_eighth s

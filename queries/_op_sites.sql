@@ -9,11 +9,13 @@ WITH latest AS (
 ),
 scopes AS (
     SELECT run, host, pid, graph_id, function, name, file, line,
-           unnest(string_split(lower(name), '/')[:-2]) AS scope, generate_subscripts(string_split(name, '/')[:-2], 1) AS depth
+           unnest(string_split(lower(name), '/')[:-2]) AS scope,
+           generate_subscripts(string_split(name, '/')[:-2], 1) AS depth
     FROM graph_ops
 ),
 made_by AS (
-    SELECT s.run, s.host, s.pid, graph_id, function, s.name, arg_max(c.file, (depth, c.name = scope)) AS file, arg_max(c.line, (depth, c.name = scope)) AS line
+    SELECT s.run, s.host, s.pid, graph_id, function, s.name, arg_max(c.file, (depth, c.name = scope)) AS file,
+           arg_max(c.line, (depth, c.name = scope)) AS line
     FROM scopes s
     JOIN latest c
         -- Keras 3 numbers a scope each time that it calls the layer.

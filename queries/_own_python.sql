@@ -15,7 +15,8 @@ stacks AS (
     SELECT *, samples / sum(samples) OVER (PARTITION BY run, host, tid) * cpu_ns / steady_ns AS time_share,
            -- A generator that runs the steps itself is no source of their input.
            -- A stack read while it changes can be torn, so a few such samples prove nothing.
-           sum(if(regexp_matches(frames::VARCHAR, 'function\.py|backprop\.py|session\.py'), samples, 0)) OVER same_producer
+           sum(if(regexp_matches(frames::VARCHAR, 'function\.py|backprop\.py|session\.py'), samples, 0))
+               OVER same_producer
                > 0.1 * sum(samples) OVER same_producer AS runs_steps
     FROM _python_samples
     JOIN steady USING (run, host)

@@ -24,5 +24,6 @@ WHERE end_ns > start_ns
   AND NOT EXISTS (FROM whole WHERE whole.run = w.run AND (whole.pid = w.pid OR whole.window_id = w.window_id))
   -- A window of another loop says nothing about the main one.
   AND coalesce((
-      SELECT bool_or(s.start_ns < w.end_ns AND s.end_ns > w.start_ns) FROM steps s WHERE s.run = w.run AND s.pid = w.pid AND is_main
+      SELECT bool_or(s.start_ns < w.end_ns AND s.end_ns > w.start_ns) FROM steps s
+      WHERE s.run = w.run AND s.pid = w.pid AND is_main
   ), true)

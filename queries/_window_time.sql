@@ -14,14 +14,17 @@ WITH claims AS (
     FROM events
     WHERE name IN ('IteratorGetNextOp::DoCompute', 'IteratorGetNextAsOptionalOp::DoCompute')
     UNION ALL
-    SELECT run, window_id, 'python_input', start_ns, end_ns FROM _host_ops WHERE role = 'input' AND op_type LIKE '%PyFunc%'
+    SELECT run, window_id, 'python_input', start_ns, end_ns FROM _host_ops
+    WHERE role = 'input' AND op_type LIKE '%PyFunc%'
     UNION ALL
-    SELECT run, window_id, 'call', start_ns, end_ns FROM events WHERE name IN ('KernelAndDeviceFunc::Run', 'SessionRun', 'FunctionRun')
+    SELECT run, window_id, 'call', start_ns, end_ns FROM events
+    WHERE name IN ('KernelAndDeviceFunc::Run', 'SessionRun', 'FunctionRun')
     UNION ALL
     SELECT run, window_id, 'step', start_ns, end_ns FROM _window_steps
 ),
 edges AS (
-    SELECT run, window_id, claim, unnest([greatest(start_ns, from_ns), least(end_ns, to_ns)]) AS at_ns, unnest([1, -1]) AS change
+    SELECT run, window_id, claim, unnest([greatest(start_ns, from_ns), least(end_ns, to_ns)]) AS at_ns,
+           unnest([1, -1]) AS change
     FROM claims
     JOIN _window_spans USING (run, window_id)
     WHERE start_ns < to_ns AND end_ns > from_ns
@@ -49,7 +52,8 @@ summed AS (
 starved AS (
     SELECT run, window_id, sum(spent_ns) AS total_ns,
            sum(spent_ns) FILTER (part = 'input') >= 0.05 * total_ns
-               OR (sum(spent_ns) FILTER (python_inputs = 1) >= 0.75 * total_ns AND any_value(own_share) < 0.25) AS is_starved
+               OR (sum(spent_ns) FILTER (python_inputs = 1) >= 0.75 * total_ns AND any_value(own_share) < 0.25)
+                   AS is_starved
     FROM summed
     JOIN _window_spans USING (run, window_id)
     LEFT JOIN (

@@ -34,7 +34,8 @@ SELECT h.run, h.host, h.rank, h.start_ns, h.end_ns,
        coalesce(wait_ns, 0) / (h.end_ns - h.start_ns) AS waiting_cores,
        coalesce(h.usable_cores, runs.usable_cores) AS usable_cores,
        idle_cores,
-       coalesce(h.start_ns >= first_ns AND h.end_ns <= last_ns AND coalesce(until_ns, 0) <= h.start_ns, false) AS is_steady
+       coalesce(h.start_ns >= first_ns AND h.end_ns <= last_ns AND coalesce(until_ns, 0) <= h.start_ns, false)
+           AS is_steady
 FROM host_samples h
 LEFT JOIN used USING (run, host, end_ns)
 JOIN runs USING (run, host)

@@ -62,7 +62,8 @@ SELECT o.run, o.host, o.pid, owner,
        coalesce(max(nullif(cell, '')), CASE
            WHEN bool_or(is_other_cell) THEN NULL
            -- XLA's fusions hide the gates' ops, but a layer's default name still tells its class.
-           WHEN regexp_full_match(owner, '((for|back)ward_)?(lstm|gru)(_\d+)*') THEN upper(regexp_extract(owner, 'lstm|gru'))
+           WHEN regexp_full_match(owner, '((for|back)ward_)?(lstm|gru)(_\d+)*')
+               THEN upper(regexp_extract(owner, 'lstm|gru'))
            WHEN list_has_all(list(bare_op), ['MatMul', 'split', 'Sigmoid', 'Tanh']) THEN 'LSTM or GRU'
        END) AS cell,
        round(coalesce(

@@ -1,4 +1,5 @@
--- about: What the user's variables kept alive at each process's last census, and how that had changed since the one before.
+-- about: What the user's variables kept alive at each process's last census, and how that had changed since the one
+--   before.
 -- [columns]
 -- time_ns: When
 -- path: From the variable to the objects, such as agent.memory[...]
@@ -20,7 +21,8 @@ WITH taken AS (
     QUALIFY time_ns = max(time_ns) OVER (PARTITION BY run, host, pid)
 ),
 changes AS (
-    SELECT run, host, rank, pid, t.time_ns, root_file, path, kind, type, device, (t.time_ns - before_ns) / 1e9 AS growth_seconds,
+    SELECT run, host, rank, pid, t.time_ns, root_file, path, kind, type, device,
+           (t.time_ns - before_ns) / 1e9 AS growth_seconds,
            sum(objects) FILTER (c.time_ns = t.time_ns) AS objects,
            to_mb(sum(size_bytes) FILTER (c.time_ns = t.time_ns)) AS held_mb,
            sum(if(c.time_ns = before_ns, -objects, objects)) FILTER (before_ns IS NOT NULL) AS new_objects,

@@ -31,15 +31,18 @@ stages AS (
 ),
 written AS (
     SELECT s.run, s.host, s.pid, s.file, s.line, stage_family(stage) AS family,
-           row_number() OVER (PARTITION BY s.run, s.host, s.pid, pipeline_id, family ORDER BY position DESC) AS from_consumer,
+           row_number() OVER (PARTITION BY s.run, s.host, s.pid, pipeline_id, family
+               ORDER BY position DESC) AS from_consumer,
            -- The pipeline that feeds the main loop is the one that is read nearest to it.
            (coalesce(reader_kind = kind, false), -abs(reader_line - _pace.line)) AS nearness
     FROM dataset_stages s
     JOIN _pace USING (run, host, pid)
 )
-SELECT s.run, s.host, s.pid, stage, path, busy_share, own_share, arg_max(file, nearness) AS file, arg_max(line, nearness) AS line
+SELECT s.run, s.host, s.pid, stage, path, busy_share, own_share, arg_max(file, nearness) AS file,
+       arg_max(line, nearness) AS line
 FROM stages s
 LEFT JOIN written w
-    ON w.run = s.run AND w.host = s.host AND w.pid = s.pid AND w.family = families[-1] AND w.from_consumer = s.from_consumer
+    ON w.run = s.run AND w.host = s.host AND w.pid = s.pid AND w.family = families[-1]
+        AND w.from_consumer = s.from_consumer
 GROUP BY ALL
 ORDER BY own_share DESC

@@ -14,7 +14,8 @@ WITH samples AS (
            unnest([rss_bytes, rss_bytes - coalesce(shared_bytes, 0), pss_bytes, reserved_bytes]) AS used_bytes
     FROM process_samples
     UNION ALL
-    SELECT run, host, rank, pid, time_ns, 'CPU', unnest(['heap', 'freed']), unnest([live_bytes, freed_bytes]) FROM heap_samples
+    SELECT run, host, rank, pid, time_ns, 'CPU', unnest(['heap', 'freed']), unnest([live_bytes, freed_bytes])
+    FROM heap_samples
     UNION ALL
     SELECT run, host, rank, pid, time_ns, regexp_replace(device, '^CPU:0$', 'CPU'), 'allocator', current_bytes
     FROM allocator_samples

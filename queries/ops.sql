@@ -1,4 +1,5 @@
--- about: Ops by self time, summed over each process's windows. Counts are lower bounds: the profiler drops some cheap ops.
+-- about: Ops by self time, summed over each process's windows. Counts are lower bounds: the profiler drops some cheap
+--   ops.
 -- [columns]
 -- op_name: The op
 -- op_type: Its type
@@ -13,7 +14,8 @@ WITH timed AS (
     SELECT run, host, rank, pid, op_name, op_type, 'CPU' AS device, role, end_ns - start_ns AS total_ns, self_ns
     FROM _host_ops
     UNION ALL
-    SELECT run, host, rank, pid, coalesce(op_name, name), op_type, device, 'compute', end_ns - start_ns, end_ns - start_ns
+    SELECT run, host, rank, pid, coalesce(op_name, name), op_type, device, 'compute', end_ns - start_ns,
+           end_ns - start_ns
     FROM kernels
 ),
 summed AS (

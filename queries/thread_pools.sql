@@ -7,10 +7,18 @@
 -- waiting_cores: Its threads runnable but waiting for a core, on average
 -- switches_per_second: Its context switches
 
-WITH steady AS (SELECT run, host, end_ns, sum(end_ns - start_ns) OVER (PARTITION BY run, host) AS total_ns FROM cores WHERE is_steady),
+WITH steady AS (
+    SELECT run, host, end_ns, sum(end_ns - start_ns) OVER (PARTITION BY run, host) AS total_ns
+    FROM cores
+    WHERE is_steady
+),
 owners AS (SELECT DISTINCT ON (run, host, pid, tid) run, host, pid, tid, owner FROM thread_owners)
 SELECT run, host,
-       CASE WHEN tid = pid THEN 'Python' WHEN starts_with(name, 'tf_') THEN 'TensorFlow' ELSE coalesce(owner, 'other') END AS pool,
+       CASE
+           WHEN tid = pid THEN 'Python'
+           WHEN starts_with(name, 'tf_') THEN 'TensorFlow'
+           ELSE coalesce(owner, 'other')
+       END AS pool,
        count(DISTINCT pid) AS processes, count(DISTINCT tid) AS threads,
        sum(cpu_ns) / any_value(total_ns) AS busy_cores,
        sum(wait_ns) / any_value(total_ns) AS waiting_cores,
