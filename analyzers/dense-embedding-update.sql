@@ -32,8 +32,9 @@ SET VARIABLE min_table_mb = 2;
 SET VARIABLE max_used_share = 0.25;
 -- Where the batch's size is unknown: the dense work over the work on the batch's rows.
 SET VARIABLE min_dense_ratio = 4;
--- Memory speeds, for the estimate under XLA. They are high, so that the estimate is low.
+-- The host's memory speed, for the estimate under XLA. It is high, so that the estimate is low.
 SET VARIABLE cpu_mb_per_ms = 20;
+-- The same for a GPU.
 SET VARIABLE gpu_mb_per_ms = 1500;
 
 CREATE OR REPLACE TEMP MACRO is_by_row(op_type) AS regexp_matches(op_type, 'Gather|Scatter|SparseApply|Unique');

@@ -21,19 +21,23 @@
 -- [device]
 -- title: Memory on {device} grows by {_rate}
 
--- Shorter runs are all warm-up. Without steps to mark where work starts, it takes longer to be sure.
+-- Shorter runs are all warm-up.
 SET VARIABLE min_seconds = 3;
+-- Without steps to mark where work starts, it takes longer to be sure.
 SET VARIABLE min_seconds_without_steps = 8;
+-- Fewer steps are all warm-up too.
 SET VARIABLE min_steps = 8;
 -- An imported window is brief, but its allocator's count is exact.
 SET VARIABLE min_window_steps = 16;
--- The least rise per eighth of the run. Counts of live bytes are exact; RSS creeps as the heap fragments.
+-- The least rise per eighth of the run in a count of live bytes.
 SET VARIABLE min_exact_rise_mb = 0.25;
+-- The same in RSS, which creeps as the heap fragments.
 SET VARIABLE min_resident_rise_mb = 3;
 -- The last quarter's growth over that of the one before. A logarithm gives 0.66; a cache that fills gives less.
 SET VARIABLE min_persistence = 0.45;
 -- A leak once an epoch is a staircase, which needs clear stairs to be told from chance.
 SET VARIABLE min_stair_mb = 8;
+-- And it needs this many of them.
 SET VARIABLE min_stairs = 4;
 -- The part of resident growth that must also show as new allocations or address space.
 SET VARIABLE min_new_share = 0.25;
@@ -41,9 +45,11 @@ SET VARIABLE min_new_share = 0.25;
 SET VARIABLE min_freed_mb = 32;
 -- The least part of the growth that a variable must hold to be named.
 SET VARIABLE min_holder_share = 0.2;
--- A leak is an error or a warning by the time left, and a warning also by its rate.
+-- With less time left than this, a leak is an error.
 SET VARIABLE error_within_minutes = 60;
+-- With less time left than this, it is a warning.
 SET VARIABLE warning_within_minutes = 1440;
+-- So is one this fast. Any other is a note.
 SET VARIABLE warning_mb_per_minute = 50;
 
 WITH rises AS (

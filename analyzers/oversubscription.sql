@@ -56,6 +56,7 @@ SET VARIABLE min_throttled_share = 0.3;
 SET VARIABLE switch_ns = 20_000;
 -- A queue that costs less than this is only a note.
 SET VARIABLE min_share = 0.1;
+-- With less steady time than this, the rule is skipped.
 SET VARIABLE min_steady_seconds = 1;
 
 WITH steady AS (

@@ -37,8 +37,9 @@
 -- fix: Make these ops once, before the loop, and feed what changes through a placeholder. graph.finalize() turns
 --   any later addition into an error.
 
--- The least number of traces in all, and in the later half of the calls.
+-- The least number of traces in all.
 SET VARIABLE min_traces = 5;
+-- The least number in the later half of the calls.
 SET VARIABLE min_late_traces = 3;
 -- Their least part of the time from the middle call to the end of the run's steps.
 SET VARIABLE min_share = 0.1;

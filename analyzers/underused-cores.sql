@@ -45,16 +45,21 @@
 
 -- Healthy runs leave some of each core idle between ops and between steps.
 SET VARIABLE min_idle_share = 0.25;
+-- With less steady time than this, the rule is skipped.
 SET VARIABLE min_steady_seconds = 1;
 -- Splitting a shorter op across cores costs about as much as it saves.
 SET VARIABLE large_op_ns = 250_000;
 -- A stock build spreads an op of this length over many cores.
 SET VARIABLE huge_op_ns = 2_000_000;
+-- More cores help only if large ops take this much of the step.
 SET VARIABLE min_large_op_share = 0.4;
 -- A pool is the limit only if it is about this busy.
 SET VARIABLE min_pool_use = 0.6;
+-- The program's own Python is the cause if it takes this much of the time.
 SET VARIABLE min_python_share = 0.5;
+-- Fewer stack samples than this say little.
 SET VARIABLE min_python_samples = 20;
+-- A run that uses fewer cores than this is mostly waiting.
 SET VARIABLE max_waiting_busy_cores = 0.4;
 
 WITH steady AS (

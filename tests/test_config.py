@@ -80,4 +80,5 @@ def test_every_rule_has_its_reasoning_and_every_threshold_can_be_set():
     for rule in load_rules().values():
         assert rule.fields["reasoning"]
         assert len(thresholds(rule)) == rule.sql.count("SET VARIABLE") > 0
+        assert all(threshold.about for threshold in thresholds(rule))
     assert "there are cpu-fallback" in refusal("explain", "nothing")

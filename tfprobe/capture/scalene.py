@@ -14,9 +14,7 @@ _SAMPLE_EVERY_BYTES = "1048583"
 
 def scalene_variables(python: str) -> dict[str, str]:
     """With these set, Scalene does not start a second Python, which signals meant for the program would miss."""
-    found = subprocess.run(
-        [python, "-I", "-c", _PRINT_FOLDER], capture_output=True, text=True, stdin=subprocess.DEVNULL
-    )
+    found = subprocess.run([python, "-c", _PRINT_FOLDER], capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if found.returncode:
         raise TfprobeError(f"--scalene needs Scalene in the environment of {python}; install it there")
     own = {"LD_LIBRARY_PATH": found.stdout.strip(), "LD_PRELOAD": "libscalene.so"}

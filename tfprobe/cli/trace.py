@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tfprobe.cli.options import OutputOption, TargetOption
+from tfprobe.cli.options import OutputOption, RuleFoldersOption, TargetOption
 from tfprobe.errors import TfprobeError
 from tfprobe.store import latest
 from tfprobe.store.run import Run
@@ -22,6 +22,7 @@ def trace(
     scalene: Annotated[
         bool, typer.Option("--scalene", help="Add Scalene's figures per line. Python code runs 2 to 3 times slower.")
     ] = False,
+    rule_folders: RuleFoldersOption = None,
 ) -> None:
     """Run a program unmodified and print what is wrong with it. Exits with the program's status."""
     from tfprobe.analysis.config import load_config
@@ -33,7 +34,7 @@ def trace(
     from tfprobe.report.findings import write_text
     from tfprobe.report.text import printable
 
-    command, rules = resolve_command(words, python), load_rules()
+    command, rules = resolve_command(words, python), load_rules(rule_folders or [])
     # Read first, so that a typo in it does not cost a whole run.
     config = load_config(Path.cwd(), rules)
     if scalene and not words[0].endswith(".py"):
