@@ -12,6 +12,14 @@
 --   step.
 -- query: FROM ops WHERE role = 'compute'
 --
+-- [penalty]
+-- title: A penalty on all of {_table} makes its update dense
+-- why: It has {rows:,} rows of {width} ({table_mb:.3g} MB){_used}. A loss term over the whole table gives every row a
+--   gradient, and ops on the whole table take {update_ms:.3g} ms a step.
+-- fix: Penalise only the rows that were looked up, as activity_regularizer does. This changes the maths: rare rows
+--   decay less. The update must also touch only those rows. {_how}
+-- query: FROM ops WHERE role = 'compute'
+--
 -- [compiled]
 -- title: Every step updates all of {_table}
 -- why: It has {rows:,} rows of {width} ({table_mb:.3g} MB){_used}. XLA hides its ops; by the bytes that they move,
@@ -69,7 +77,7 @@ lookups AS (
     GROUP BY host, pid, shapes[1]
 ),
 on_table AS (
-    SELECT l.host, l.pid, shape, name, op_type
+    SELECT l.host, l.pid, shape, name, op_type, file, line
     FROM lookups l
     JOIN step_graphs g ON g.host = l.host AND g.pid = l.pid AND list_contains(shapes, shape)
 ),
@@ -114,14 +122,27 @@ estimated AS (
     GROUP BY host, pid, shape, rows, width, uses_gpu, step_ms
     HAVING update_ms >= getvariable('min_share') * step_ms
 ),
+penalties AS (
+    -- A loss that the step does not return is pruned, all but its read of the table.
+    SELECT host, pid, shape, true AS is_penalised,
+           arg_min({'file': file, 'line': line}, line)
+               FILTER (regexp_matches(name, '^(.*/)?(L2Loss|Square|Abs|Pow|pow)[^/]*/Read') OR op_type = 'L2Loss')
+               AS penalised_at
+    FROM on_table
+    GROUP BY ALL
+    -- A lookup's gradient has no arithmetic on the whole table.
+    HAVING bool_or(name LIKE '%gradient%' AND op_type IN ('Mul', 'Sign', 'Tile'))
+),
 traced AS (
-    SELECT found.kind, basis, coalesce(layer.name, shape) AS subject, layer.name AS "table", rows, width, ids_per_step,
+    SELECT if(is_penalised, 'penalty', found.kind) AS kind, basis,
+           coalesce(layer.name, shape) AS subject, layer.name AS "table", rows, width, ids_per_step,
            to_mb(4 * rows * width) AS table_mb, update_ms, step_share,
-           if(layer.file IS NULL, site, {'file': layer.file, 'line': layer.line}) AS blamed,
+           if(layer.file IS NULL, coalesce(penalised_at, site), {'file': layer.file, 'line': layer.line}) AS blamed,
            coalesce('the embedding "' || layer.name || '"', 'the ' || replace(shape, 'x', ' x ') || ' table') AS _table,
            coalesce(', and a batch uses at most ' || figure(ids_per_step), '') AS _used
     FROM (FROM measured WHERE step_share >= getvariable('min_share') UNION ALL BY NAME FROM estimated) found
     JOIN tables USING (host, pid, shape)
+    LEFT JOIN penalties USING (host, pid, shape)
     LEFT JOIN (SELECT DISTINCT ON (pid, shape) * FROM components WHERE kind = 'embedding' ORDER BY time_ns DESC) layer
         USING (pid, shape)
 ),

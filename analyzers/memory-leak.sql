@@ -45,6 +45,8 @@ SET VARIABLE min_new_share = 0.25;
 SET VARIABLE min_freed_mb = 32;
 -- The least part of the growth that a variable must hold to be named.
 SET VARIABLE min_holder_share = 0.2;
+-- Smaller growth with no known cause is a note: garbage can pile up this far between Python's full collections.
+SET VARIABLE min_unexplained_mb = 30;
 -- With less time left than this, a leak is an error.
 SET VARIABLE error_within_minutes = 60;
 -- With less time left than this, it is a warning.
@@ -166,6 +168,18 @@ varying AS (
     SEMI JOIN (FROM _settings WHERE name = 'onednn' AND value = 'True') USING (host, pid)
     WHERE regexp_matches(op_type, 'Conv|MatMul') AND shapes::VARCHAR LIKE '%x?%'
 ),
+-- A cache that is full reads nothing from the stages below it.
+filling AS (
+    SELECT host, pid, any_value({'file': file, 'line': line}) AS cached_at
+    FROM dataset_stages
+    SEMI JOIN (
+        FROM events
+        SEMI JOIN (SELECT arg_max(window_id, start_ns) AS window_id FROM windows GROUP BY host, pid) USING (window_id)
+        WHERE name LIKE 'Iterator::%MemoryCacheImpl::%'
+    ) USING (host, pid)
+    WHERE stage = 'Cache'
+    GROUP BY ALL
+),
 explained AS (
     SELECT g.*, path || ' → ' || type AS holder,
            CASE
@@ -173,6 +187,7 @@ explained AS (
                WHEN explained_share >= 2 * getvariable('min_holder_share') OR (h.kind IS NOT NULL AND traced_at IS NULL)
                    OR h.kind = 'models' THEN h.kind
                WHEN traced_at IS NOT NULL THEN if(built_at IS NULL, 'graphs', 'models')
+               WHEN g.device = 'CPU' AND cached_at IS NOT NULL THEN 'dataset cache'
                WHEN g.device != 'CPU' OR also['allocator'] >= 0.5 * growth_mb THEN 'tensors'
                WHEN also['freed'] >= 0.5 * growth_mb THEN 'freed memory'
                WHEN also['heap'] >= getvariable('min_new_share') * growth_mb
@@ -182,6 +197,7 @@ explained AS (
            CASE
                WHEN g.kind = 'pile' THEN (SELECT mode(started_at) FROM _process_sites WHERE start_ns > tail_from_ns)
                WHEN h.file IS NOT NULL AND what = h.kind THEN {'file': h.file, 'line': h.line}
+               WHEN what = 'dataset cache' THEN cached_at
                WHEN what IN ('graphs', 'models') THEN coalesce(built_at, traced_at)
            END AS known_site,
            (SELECT if(sum(explained_share) >= 0.6, sum(held_mb / fill_share - held_mb), NULL) FROM held b
@@ -191,6 +207,7 @@ explained AS (
         USING (host, pid, device)
     LEFT JOIN rebuilt USING (host, pid)
     LEFT JOIN varying USING (host, pid)
+    LEFT JOIN filling USING (host, pid)
     -- Free memory piles up for a while in any heap that many threads use, and then settles.
     WHERE what != 'freed memory' OR (persistence >= 0.85 AND growth_mb >= getvariable('min_freed_mb'))
 ),
@@ -231,7 +248,10 @@ with_room AS (
            unnest(coalesce(known_site, growing_at)), growing_at.file || ':' || growing_at.line AS allocated_at,
            if(what = 'graphs', ['retracing'], NULL) AS caused_by,
            CASE
-               WHEN what = 'oneDNN kernels' THEN 'note'
+               WHEN what IN ('oneDNN kernels', 'dataset cache') THEN 'note'
+               WHEN growth_mb < getvariable('min_unexplained_mb') AND device = 'CPU' AND known_site IS NULL
+                   AND holder IS NULL
+                   THEN 'note'
                WHEN minutes_left < getvariable('error_within_minutes') THEN 'error'
                WHEN minutes_left < getvariable('warning_within_minutes')
                    OR mb_per_minute >= getvariable('warning_mb_per_minute') THEN 'warning'
@@ -249,6 +269,7 @@ with_room AS (
                WHEN 'arrays' THEN 'NumPy arrays'
                WHEN 'graphs' THEN 'graphs and functions'
                WHEN 'objects' THEN 'Python objects'
+               WHEN 'dataset cache' THEN 'most likely the dataset''s cache, which was filling in the last op window'
                WHEN 'freed memory' THEN 'freed memory that malloc keeps'
                WHEN 'oneDNN kernels' THEN 'native heap, most likely the kernels that oneDNN caches for each input shape'
                ELSE what
@@ -261,12 +282,14 @@ with_room AS (
                WHEN what = 'models' THEN 'Call keras.backend.clear_session() before building each model, or reuse one '
                    || 'model. del and gc.collect() do not free its graphs.'
                WHEN what = 'graphs' THEN 'Build each graph once: every trace and every added op stays in memory.'
+               WHEN what = 'dataset cache' THEN 'It stops after one pass over the data. If that will not fit, use '
+                   || '.cache(filename). If it goes on in later epochs, trace the program without the cache.'
                WHEN what = 'freed memory' THEN 'Set MALLOC_ARENA_MAX=2, or preload another allocator such as tcmalloc.'
                WHEN what = 'oneDNN kernels'
                    THEN 'The cache is bounded. To keep it small, pad the inputs to a few fixed sizes.'
                WHEN holder IS NOT NULL THEN 'Drop what is no longer needed, or bound the container: '
                    || 'deque(maxlen=N) for a list, functools.lru_cache(maxsize=N) for a cache.'
-               ELSE 'No variable of the program holds it, so a library does. Make what this line makes once, '
+               ELSE 'No variable of the program was seen to hold it. Make what this line makes once, '
                    || 'outside the loop, or try another version of that library.'
            END AS _advice,
            if(holder IS NULL, 'FROM memory WHERE NOT is_disturbed', 'FROM holders') AS _query

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from support.cli import output_json, refusal, tfprobe
@@ -50,7 +51,15 @@ def test_a_users_own_rule_is_one_file(small_run, tmp_path):
     assert [(finding["id"], finding["title"]) for finding in findings] == [("long-run", "train_step took 390 steps")]
 
 
-@pytest.mark.parametrize("rule", ["SELECT 1 AS steps", RULE_HEADER + "FROM nowhere", RULE_HEADER + "SELECT 1 AS other"])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "SELECT 1 AS steps",
+        RULE_HEADER + "FROM nowhere",
+        RULE_HEADER + "SELECT 1 AS other",
+        OWN_RULE.replace("SELECT", "SELECT 'most' AS step_share,"),
+    ],
+)
 def test_a_broken_rule_is_named(small_run, tmp_path, rule):
     (tmp_path / "broken.sql").write_text(rule)
     assert "broken" in refusal("analyze", small_run.path, "--rules", tmp_path).replace(str(tmp_path), "")
@@ -66,6 +75,16 @@ def test_a_folder_that_is_no_run_gets_one_line(tmp_path):
 def test_a_run_that_cannot_be_read_gets_one_line(small_run, manifest, cause):
     small_run.manifest_path.write_text(manifest)
     assert cause in refusal("analyze", small_run.path).replace(str(small_run.path), "")
+
+
+@pytest.mark.parametrize("words", [["--fail-on", "x"], ["--format"], ["--nothing"]])
+def test_a_bad_option_gets_one_line(words):
+    assert words[0] in refusal("analyze", *words)
+
+
+def test_a_run_that_lost_a_table_is_not_called_healthy(small_run):
+    shutil.rmtree(small_run.table_folder("calls"))
+    assert "tables/calls is missing" in refusal("analyze", small_run.path)
 
 
 def test_a_damaged_table_gets_one_line(small_run):

@@ -16,7 +16,7 @@ def traced(tmp_path_factory):
     [
         ("slow_stage", "input-bound", "the tf.data stage"),
         ("slow_batches", "input-bound", "Batches.__getitem__()"),
-        ("changing_value", "retracing", "the Python value rate"),
+        ("changing_value", "retracing", "the Python value config['rate']"),
         ("eager_fit", "eager-overhead", "run_eagerly=True"),
         ("large_table", "dense-embedding-update", 'the embedding "users"'),
         ("many_threads", "oversubscription", "intra_op_parallelism_threads="),
@@ -53,6 +53,18 @@ def test_a_run_that_exhausts_memory_shows_what_held_it(traced):
 
 def test_a_run_that_does_not_grow_pays_for_no_census(traced):
     assert traced("slow_batches").sql("FROM censuses") == []
+
+
+def test_scalene_leaves_spawned_children_alone(tmp_path):
+    script = tmp_path / "train.py"
+    script.write_text(
+        "import multiprocessing\n"
+        "if __name__ == '__main__':\n"
+        "    child = multiprocessing.get_context('spawn').Process(target=print, args=['from the child'])\n"
+        "    child.start()\n"
+        "    child.join()\n"
+    )
+    assert trace(tmp_path, "--scalene", script).done.stdout == "from the child\n"
 
 
 def test_scalene_adds_its_lines_and_leaves_tensorflow_to_the_script(tmp_path):

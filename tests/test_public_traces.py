@@ -65,5 +65,5 @@ def test_steps_are_counted_where_keras_marks_too_few(cases):
 
 def test_a_healthy_run_shows_its_launch_bound_time(cases):
     report = tfprobe("analyze", cases["gpu-cnn-1"]["run"].path).stdout
-    assert "No faults found." in report
+    assert "No faults found" in report
     assert int(re.search(r"(\d+)% launching \(GPU idle\)", report)[1]) > 60

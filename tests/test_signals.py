@@ -77,3 +77,8 @@ def test_the_report_names_the_versions_and_shows_the_line(traced):
     assert "TensorFlow 2." in traced.done.stderr
     assert "blocked = keras.layers.GRU(3, recurrent_dropout=0.25" in traced.done.stderr
     assert traced.sql("FROM notices") == []
+
+
+def test_keras_cannot_tell_that_it_is_watched(traced):
+    assert traced.done.stdout == "the copy is compiled: True\n"
+    assert "dense.py" in next(line for line in traced.done.stderr.splitlines() if "`input_shape`" in line)

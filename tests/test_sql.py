@@ -9,7 +9,7 @@ from tfprobe.analysis.library import library
 
 
 def test_json_is_one_array_of_rows(small_run):
-    query = "SELECT sum(step) AS total, [1, 2] AS list, 'nan'::DOUBLE AS odd FROM steps WHERE step < 3"
+    query = "-- a note\nSELECT sum(step) AS total, [1, 2] AS list, 'nan'::DOUBLE AS odd FROM steps WHERE step < 3"
     assert output_json("sql", small_run.path, query) == [{"total": 3, "list": [1, 2], "odd": None}]
     assert output_json("sql", small_run.path, "FROM kernels") == []
 

@@ -1,5 +1,6 @@
 """Runs each kind of loop a known number of times."""
 
+import copy
 import os
 
 import numpy as np
@@ -18,6 +19,11 @@ for keras in (tf.keras, tf_keras):
     model.fit(x, y, batch_size=4, verbose=0)
     model.evaluate(x, y, batch_size=8, verbose=0)
     model.predict(x, batch_size=16, verbose=0)
+
+# Keras leaves a copy uncompiled if it takes compile() for the user's own, and points this warning at its caller.
+compiled = tf.keras.Sequential([tf.keras.layers.Dense(1, input_shape=(4,))])
+compiled.compile("sgd", "mse")
+print("the copy is compiled:", copy.deepcopy(compiled).compiled)
 
 weight = tf.Variable(tf.ones((64, 64)))
 

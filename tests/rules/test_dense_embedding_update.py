@@ -53,6 +53,11 @@ def test_an_update_that_is_cheap_or_needed_passes(scene, facts):
     assert training(scene, **facts).judge(RULE).passed
 
 
+def test_a_penalty_on_the_whole_table_is_named(scene):
+    scene.add("graph_ops", graph_id=0, name="gradient_tape/mul", op_type="Mul", shapes=[TABLE])
+    assert training(scene, other_op="L2Loss").judge(RULE).findings[0].title.startswith("A penalty on all of")
+
+
 def test_under_xla_the_cost_is_estimated(scene):
     (finding,) = training(scene, xla=True, step_seconds=0.02).judge(RULE).findings
     assert (finding.basis, finding.step_share) == ("predicted", None)

@@ -163,3 +163,19 @@ def test_freed_memory_is_a_leak_only_if_it_does_not_settle(training, freed_mb, f
     for time in training.ticks():
         training.add("heap_samples", time_ns=at(time), live_bytes=200 * MB, freed_bytes=round(freed_mb(time) * MB))
     assert [finding.evidence["what"] for finding in training.judge(RULE).findings] == found
+
+
+def test_small_growth_with_no_cause_is_only_a_note(training):
+    for time in training.ticks():
+        training.add("heap_samples", time_ns=at(time), live_bytes=round((200 + time) * MB))
+    assert [finding.severity for finding in training.judge(RULE).findings] == ["note"]
+
+
+@pytest.mark.parametrize(("below", "severity"), [([("TFRecord", 1)], "note"), ([], "error")])
+def test_a_dataset_cache_explains_growth_only_while_it_fills(training, below, severity):
+    trace = Trace()
+    trace.wait(0, 1, ("Root", 1), ("MemoryCacheImpl", 1), *below)
+    training.window(trace)
+    training.add("dataset_stages", stage="Cache", file=SCRIPT, line=6)
+    training.memory(lambda time: 500 + 10 * time)
+    assert [finding.severity for finding in training.judge(RULE).findings] == [severity]

@@ -31,7 +31,8 @@ class Components:
             after(optimizer, "__init__", lambda made: self._record("optimizer", made, type(made).__name__))
         if hasattr(keras.utils, "PyDataset"):
             after(keras.utils.PyDataset, "__init__", lambda made: self._record("dataset", made, type(made).__name__))
-        for method in ("compile", "run_eagerly"):
+        # Not compile() itself, whose warnings and errors are the program's to see. It calls one of these.
+        for method in filter(dir(keras.Model).__contains__, ("run_eagerly", "_reset_compile_cache")):
             after(keras.Model, method, self._compiled)
 
     def _layer_made(self, layer: Any) -> None:
@@ -42,7 +43,8 @@ class Components:
             self._record("embedding", layer, layer.name, f"{layer.input_dim}x{layer.output_dim}")
 
     def _compiled(self, model: Any) -> None:
-        self._settings.record("site", "compiled_at", "compile", user_site())
+        if any(frame.f_code.co_name == "compile" for frame in outward(sys._getframe())):
+            self._settings.record("site", "compiled_at", "compile", user_site())
         if vars(model).get("_run_eagerly"):
             self._settings.record("eager", "run_eagerly", True, user_site())
 

@@ -57,15 +57,20 @@ def watched(original: Callable[..., Any], enter: Enter, leave: Leave | None = No
             if leave and token is not None:
                 leave(token)
 
+    # A warning's stacklevel skips frames whose file is named like this, and so still points to the program's line.
+    function: Any = wrapper
+    function.__code__ = function.__code__.replace(co_filename=f"{__file__} (as importlib._bootstrap)")
     # Keras reads arguments with getfullargspec(), which does not look through wraps().
     if "inspect" in sys.modules:
         with contextlib.suppress(ValueError):
-            wrapper.__signature__ = sys.modules["inspect"].signature(original)  # type: ignore[attr-defined]
+            function.__signature__ = sys.modules["inspect"].signature(original)
     return wrapper
 
 
 def watch(spool: Spool, signal: str, owner: Any, name: str, enter: Enter, leave: Leave | None = None) -> None:
     """Replace a function, method or property setter with a watched one."""
+    # On the class that defines it: Keras takes a method that differs from its base's for the user's own.
+    owner = next((base for base in getattr(owner, "__mro__", ()) if name in vars(base)), owner)
     original = getattr(owner, name)
     hooks = guarded(spool, signal, enter), leave and guarded(spool, signal, leave)
     if isinstance(original, property) and original.fset:

@@ -39,7 +39,8 @@ class Tracings:
         if names[:1] == ["self"]:
             del names[0]
         names += [f"argument {number + 1}" for number in range(len(names), len(positional))]
-        arguments = [self._describe(name, value) for name, value in (*zip(names, positional), *keywords.items())]
+        named = [entry for argument in (*zip(names, positional), *keywords.items()) for entry in _entries(*argument)]
+        arguments = [self._describe(name, value) for name, value in named]
         defined_at = first_user_site([(code.co_filename, code.co_firstlineno)]) if code else NOWHERE
         self._add(loop_id, start_ns, function, arguments, self._sites.get(function, defined_at))
 
@@ -72,6 +73,13 @@ class Tracings:
         if type(leaf).__name__ == "TensorSpec":
             return "tensor", f"{leaf.dtype.name}{leaf.shape}"
         return "object", type(leaf).__name__.replace("UnknownArgument", "object")
+
+
+def _entries(name: str, value: Any) -> list[tuple[str, Any]]:
+    """A small dict's entries are told apart, so that the one that changes can be named."""
+    if type(value) is dict and 0 < len(value) <= MAX_LEAVES and all(type(key) is str for key in value):
+        return [entry for key, item in value.items() for entry in _entries(f"{name}[{key!r}]", item)]
+    return [(name, value)]
 
 
 def _code_of(function: Any) -> Any:

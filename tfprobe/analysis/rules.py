@@ -20,6 +20,7 @@ from tfprobe.store.run import Run
 
 # Every other column of a rule's row is evidence, unless its name starts with "_": that one only serves the wording.
 _RESERVED = ("kind", "subject", "severity", "basis", "file", "line", "step_share", "caused_by", "skipped")
+_TYPES: dict[str, Any] = {"file": str, "line": int, "step_share": int | float, "caused_by": list}
 
 
 def load_rules(folders: Sequence[Path] = ()) -> dict[str, SqlFile]:
@@ -51,7 +52,9 @@ def analyze(
                     verdicts.passed.append(Passed(run.name, rule.name))
                 elif not shown:
                     reasons = (
-                        ["its findings are ignored in pyproject.toml"] if findings else [row["skipped"] for row in rows]
+                        ["its findings are ignored in pyproject.toml"]
+                        if findings
+                        else [str(row["skipped"]) for row in rows]
                     )
                     verdicts.skipped.append(Skipped(run.name, rule.name, "; ".join(sorted(set(reasons)))))
             with sql_errors(f"{run.name} could not be read"):
@@ -70,10 +73,13 @@ def _rows(database: Database, run: Run, rule: SqlFile, config: Config) -> list[d
 
 def _finding(run: Run, rule: SqlFile, row: dict[str, Any]) -> Finding:
     row = {name: _tidy(value) for name, value in row.items()}
-    templates = rule.fields | rule.sections.get(row.get("kind", ""), {})
+    templates = rule.fields | rule.sections.get(str(row.get("kind")), {})
     severity, basis = row.get("severity") or "warning", row.get("basis") or "measured"
     if severity not in SEVERITIES or basis not in BASES:
         raise TfprobeError(f"{rule.path}: severity must be one of {SEVERITIES}, and basis one of {BASES}")
+    for column, expected in _TYPES.items():
+        if not isinstance(row.get(column), expected | None):
+            raise TfprobeError(f"{rule.path}: its column {column} has the wrong type, as in {row[column]!r}")
     try:
         title, fix = (_Wording().vformat(templates[key], (), row) for key in ("title", "fix"))
         notes = {
@@ -111,4 +117,5 @@ class _Wording(string.Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, list):
             return ", ".join(map(str, value))
-        return "unknown" if value is None else format(value, format_spec)
+        text = "unknown" if value is None else format(value, format_spec)
+        return f"{value:,.0f}" if isinstance(value, float) and "e+" in text else text

@@ -1,6 +1,6 @@
 """The command and the variables that run a script under Scalene."""
 
-import os
+import json
 import subprocess
 from pathlib import Path
 
@@ -8,22 +8,26 @@ from tfprobe.agent.under_scalene import SCALENE_VARIABLE
 from tfprobe.agent.user_code import AGENT_FOLDER
 from tfprobe.errors import TfprobeError
 
-_PRINT_FOLDER = "import importlib.util as u; print(*u.find_spec('scalene').submodule_search_locations)"
-_SAMPLE_EVERY_BYTES = "1048583"
+_PRINT_VARIABLES = """
+import json, sys
+sys.modules.update(tensorflow=None, torch=None, jax=None)
+from scalene.scalene_arguments import ScaleneArguments
+from scalene.scalene_preload import ScalenePreload
+print(json.dumps(ScalenePreload.get_preload_environ(ScaleneArguments())))
+"""
 
 
 def scalene_variables(python: str) -> dict[str, str]:
     """With these set, Scalene does not start a second Python, which signals meant for the program would miss."""
-    found = subprocess.run([python, "-c", _PRINT_FOLDER], capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    if found.returncode:
-        raise TfprobeError(f"--scalene needs Scalene in the environment of {python}; install it there")
-    own = {"LD_LIBRARY_PATH": found.stdout.strip(), "LD_PRELOAD": "libscalene.so"}
-    paths = {name: os.pathsep.join(filter(None, (value, os.environ.get(name)))) for name, value in own.items()}
-    return paths | {"SCALENE_ALLOCATION_SAMPLING_WINDOW": _SAMPLE_EVERY_BYTES, SCALENE_VARIABLE: "1"}
+    asked = subprocess.run([python, "-c", _PRINT_VARIABLES], capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    if asked.returncode:
+        raise TfprobeError(f"--scalene needs Scalene 2 in the environment of {python}; install it there")
+    variables: dict[str, str] = json.loads(asked.stdout.splitlines()[-1])
+    return variables | {SCALENE_VARIABLE: "1"}
 
 
 def under_scalene(command: list[str], output: Path) -> list[str]:
     python, script, *arguments = command
     # --cpu-only keeps it from starting TensorFlow's profiler, and --memory keeps its memory profile all the same.
-    options = ["--cpu-only", "--memory", "--allocation-sampling-window", _SAMPLE_EVERY_BYTES, "--outfile", str(output)]
-    return [python, "-m", "scalene", "run", *options, "--profile-exclude", AGENT_FOLDER, script, "---", *arguments]
+    options = ["--cpu-only", "--memory", "--profile-exclude", AGENT_FOLDER, "--outfile", str(output)]
+    return [python, "-m", "scalene", "run", *options, script, "---", *arguments]

@@ -18,23 +18,29 @@ BAD_INPUT = 2
 app = typer.Typer(
     help="Says what is wrong with a TensorFlow run, on which line, and what to change.",
     add_completion=False,
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 # Everything after the script is the script's.
 app.command(context_settings={"allow_interspersed_args": False})(trace)
 app.command("import")(import_)
-for command in (analyze, explain, sql, schema, workloads):
+# A query may start with a comment.
+app.command(context_settings={"ignore_unknown_options": True})(sql)
+for command in (analyze, explain, schema, workloads):
     app.command()(command)
 
 
 def main() -> None:
     try:
-        app()
-    except (TfprobeError, OSError) as error:
+        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
+    except (TfprobeError, OSError, typer.TyperException) as error:
         from tfprobe.report.text import printable
 
-        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
-        print(f"tfprobe: {printable(' '.join(cause.split()))}", file=sys.stderr)
+        print(f"tfprobe: {printable(' '.join(_cause(error).split()))}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, typer.TyperException):
+        return f"{error.format_message().replace('Value error, ', '').rstrip('.')}; see --help"
+    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)

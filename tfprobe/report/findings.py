@@ -49,7 +49,7 @@ def write_text(runs: Sequence[Run], verdicts: Verdicts, stream: TextIO) -> None:
                 skipped.setdefault(entry.reason, []).append(entry.rule)
         console.print()
         if not findings and not overview.exhaustions:
-            console.print("No faults found." if passed else "No rule had the data to judge this run.", style="bold")
+            console.print(_all_clear(len(passed), sum(map(len, skipped.values()))), style="bold")
         write_notes(
             console,
             step_time_notes(overview)
@@ -57,6 +57,16 @@ def write_text(runs: Sequence[Run], verdicts: Verdicts, stream: TextIO) -> None:
             + [("skipped", f"{', '.join(rules)}: {reason}") for reason, rules in skipped.items()]
             + [("missing", f"{entry['signal']}: {entry['reason']}") for entry in manifest.get("dropped", [])],
         )
+
+
+def _all_clear(passed: int, skipped: int) -> str:
+    if not passed:
+        return "No rule had the data to judge this run."
+    return (
+        f"No faults found, but only {passed} of {passed + skipped} rules could judge."
+        if skipped > passed
+        else "No faults found."
+    )
 
 
 def _summary(manifest: dict[str, Any]) -> Iterator[str]:
@@ -69,6 +79,8 @@ def _summary(manifest: dict[str, Any]) -> Iterator[str]:
         yield f"Python {python['version']} ({python['executable']}), {', '.join(versions) or 'no TensorFlow'}"
     seconds, cores = (manifest["end_ns"] - manifest["start_ns"]) / 1e9, manifest["machine"]["usable_cores"]
     yield f"{seconds:.1f} s on {cores:g} usable core{'s' * (cores != 1)}, exit status {manifest['exit_status']}"
+    if manifest.get("scalene"):
+        yield "Scalene slowed this run's Python, which can hide or inflate a fault. Judge speed on a run without it."
 
 
 def _write_finding(console: Console, finding: Finding, source_lines: dict[str, str], overview: Overview) -> None:

@@ -40,6 +40,8 @@ class Run:
             raise TfprobeError(f"{path} has run format {manifest['format_version']}; upgrade tfprobe to open it")
         if not manifest.get("finished"):
             raise TfprobeError(f"{path} is unfinished: its trace is still going, or tfprobe was killed")
+        if missing := set(manifest.get("tables", ())) - set(run.table_names()):
+            raise TfprobeError(f"{path} is damaged: its folder tables/{min(missing)} is missing or empty")
         return run
 
     @property
@@ -67,11 +69,16 @@ class Run:
     def table_folder(self, table: str) -> Path:
         return self.path / "tables" / table
 
+    def table_names(self) -> list[str]:
+        return sorted({file.parent.name for file in self.path.glob("tables/*/*.arrow")})
+
     def manifest(self) -> dict[str, Any]:
         manifest: dict[str, Any] = json.loads(self.manifest_path.read_bytes())
         return manifest
 
     def write_manifest(self, fields: Mapping[str, Any]) -> None:
         draft = self.manifest_path.with_suffix(".tmp")
-        draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2) + "\n")
+        draft.write_text(
+            json.dumps({"format_version": FORMAT_VERSION, **fields, "tables": self.table_names()}, indent=2) + "\n"
+        )
         draft.replace(self.manifest_path)
