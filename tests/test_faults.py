@@ -60,11 +60,13 @@ def test_scalene_leaves_spawned_children_alone(tmp_path):
     script.write_text(
         "import multiprocessing\n"
         "if __name__ == '__main__':\n"
-        "    child = multiprocessing.get_context('spawn').Process(target=print, args=['from the child'])\n"
+        "    multiprocessing.set_start_method('spawn')\n"
+        "    child = multiprocessing.Process(target=print, args=['from the child'])\n"
         "    child.start()\n"
         "    child.join()\n"
     )
-    assert trace(tmp_path, "--scalene", script).done.stdout == "from the child\n"
+    assert trace(tmp_path, "--scalene", script, cwd=tmp_path).done.stdout == "from the child\n"
+    assert {path.name for path in tmp_path.iterdir()} == {"train.py", "run"}
 
 
 def test_scalene_adds_its_lines_and_leaves_tensorflow_to_the_script(tmp_path):

@@ -1,13 +1,15 @@
-"""Keeps Scalene from importing TensorFlow before the program does, and from changing its exit status."""
+"""Keeps Scalene from importing TensorFlow before the program does, and from changing its children and its status."""
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Any
 
 from .user_code import user_path
 
 SCALENE_VARIABLE = "TFPROBE_SCALENE"
+_REAL_PYTHON = sys.executable
 
 
 class FrameworkBlocker:
@@ -23,6 +25,7 @@ class FrameworkBlocker:
 def _run_program(code: Any, *namespaces: Any) -> None:
     # Until now the main module was Scalene's.
     user_path.cache_clear()
+    _release_children()
     caller = sys._getframe(1)
     try:
         exec(code, *(namespaces or (caller.f_globals, caller.f_locals)))
@@ -31,3 +34,17 @@ def _run_program(code: Any, *namespaces: Any) -> None:
         if not isinstance(request.code, (int, type(None))):
             print(request.code, file=sys.stderr)
         raise SystemExit(request.code or 0) from None
+
+
+def _release_children() -> None:
+    """Scalene swaps in a Python that runs Scalene, and each child then leaves a profile in the working folder."""
+    if sys.executable == _REAL_PYTHON:
+        return
+    stand_in_folder, sys.executable = os.path.dirname(sys.executable), _REAL_PYTHON
+    sys.path.remove(stand_in_folder)
+    for name, added in (("PATH", stand_in_folder), ("LD_PRELOAD", "libscalene.so")):
+        os.environ[name] = os.pathsep.join(entry for entry in os.getenv(name, "").split(os.pathsep) if entry != added)
+    # Scalene has chosen fork, after which the program's own choice would raise.
+    sys.modules["multiprocessing"].set_start_method(None, force=True)
+    if "multiprocessing.spawn" in sys.modules:
+        sys.modules["multiprocessing.spawn"].set_executable(_REAL_PYTHON)
