@@ -49,7 +49,7 @@ def trace(
         finish_run(run, manifest | {"target": target, "scalene": scalene})
         latest.remember(run)
         write_text([run], analyze([run], rules, config=config), sys.stderr)
-    except (TfprobeError, OSError) as error:
+    except Exception as error:
         # The exit status stays the program's: whatever launched it depends on that.
         print(f"tfprobe: no report for {printable(f'{run.name}: {error}')}", file=sys.stderr)
     raise typer.Exit(manifest["exit_status"])

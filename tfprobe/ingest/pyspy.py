@@ -30,6 +30,9 @@ def read_stacks(file: Path, main_files: Mapping[int, str]) -> Iterator[dict[str,
             stack = [frames[index] for index in indices if frames[index]["file"]]
             if not stack or stack[0]["file"].startswith(AGENT_FOLDER):
                 continue
+            # Reading a running process can catch a frame half written, and give any bytes for its names.
+            if not all(f"{frame['file']}{frame['function']}".isprintable() for frame in stack):
+                continue
             stack = [frame for frame in stack if not frame["file"].startswith(AGENT_FOLDER)]
             own = [frame for frame in stack if is_user_file(frame["file"], main_files.get(pid))]
             producers = (producer_at(frame["file"], frame["function"], frame["line"]) for frame in own)
