@@ -43,7 +43,7 @@ WITH sampled AS (
     HAVING sum(samples) >= getvariable('min_samples')
 ),
 eager_ops AS (
-    SELECT host, op.pid, window_id, op_name, role, self_ns,
+    SELECT host, op.pid, window_id, role, self_ns,
            least(2 * quantile_disc(self_ns, 0.25) OVER (PARTITION BY host, op.pid), getvariable('max_dispatch_ns'))
                AS dispatch_ns
     FROM _host_ops op
@@ -56,8 +56,7 @@ work AS (
     GROUP BY ALL
 ),
 measured AS (
-    SELECT host, pid, eager_share, hottest, p.kind AS loop_kind, p.function AS loop_function,
-           {'file': p.file, 'line': p.line} AS loop_site,
+    SELECT host, pid, eager_share, hottest, p.kind AS loop_kind, {'file': p.file, 'line': p.line} AS loop_site,
            -- The time that the traced steps would have taken untraced.
            if(has_steps, least(w.steps * step_ms * 1e6, total_ns), total_ns) AS plain_ns,
            least((coalesce(cpu_ns, 0) + coalesce(gpu_ns, 0)) / plain_ns, eager_share) AS work_share,

@@ -93,7 +93,7 @@ pools AS (
     GROUP BY host
 ),
 working AS (
-    SELECT host, pid FROM thread_samples SEMI JOIN (FROM cores WHERE is_steady) USING (host, end_ns)
+    SELECT host, pid FROM _steady_threads
     GROUP BY ALL
     HAVING sum(cpu_ns + wait_ns) >= 0.25 * (max(end_ns) - min(start_ns))
 ),

@@ -2,14 +2,8 @@
 --   and so miss Python that runs for under 5 ms at a stretch; py-spy's do not. But py-spy loses samples, so it gives
 --   only the split of a thread's time, and the kernel gives the time itself.
 
-WITH steady AS (
-    SELECT run, host, min(start_ns) AS from_ns, max(end_ns) AS to_ns, sum(end_ns - start_ns) AS steady_ns
-    FROM cores WHERE is_steady GROUP BY ALL
-),
-on_core AS (
-    SELECT run, host, tid, sum(cpu_ns) AS cpu_ns
-    FROM thread_samples SEMI JOIN (FROM cores WHERE is_steady) USING (run, host, end_ns)
-    GROUP BY ALL
+WITH on_core AS (
+    SELECT run, host, tid, from_ns, to_ns, steady_ns, sum(cpu_ns) AS cpu_ns FROM _steady_threads GROUP BY ALL
 ),
 stacks AS (
     SELECT *, samples / sum(samples) OVER (PARTITION BY run, host, tid) * cpu_ns / steady_ns AS time_share,
@@ -19,7 +13,6 @@ stacks AS (
                OVER same_producer
                > 0.1 * sum(samples) OVER same_producer AS runs_steps
     FROM _python_samples
-    JOIN steady USING (run, host)
     JOIN on_core USING (run, host, tid)
     WHERE (start_ns + end_ns) / 2 BETWEEN from_ns AND to_ns
     WINDOW same_producer AS (PARTITION BY run, host, pid, producer)

@@ -9,9 +9,9 @@ WITH main AS (
 capped AS (
     SELECT *, quantile_disc(step_ms, 0.95) FILTER (is_late) OVER (PARTITION BY run, host, pid) AS cap_ms FROM main
 )
-SELECT run, host, pid, any_value(loop_id) AS loop_id, any_value(kind) AS kind, any_value(function) AS function,
+SELECT run, host, pid, any_value(loop_id) AS loop_id, any_value(kind) AS kind,
        any_value(file) AS file, any_value(line) AS line, count(*) AS steps,
-       min(return_ns) AS from_ns, max(return_ns) AS to_ns, median(step_ms) AS median_ms,
+       median(step_ms) AS median_ms,
        coalesce(avg(step_ms) FILTER (is_late AND step_ms <= cap_ms), median(step_ms)) AS step_ms
 FROM capped
 GROUP BY ALL

@@ -21,9 +21,7 @@ WITH claims AS (
     WHERE name IN ('EagerKernelExecute', 'SessionRun', 'FunctionRun')
     UNION ALL
     -- In older versions those events end as soon as the graph is queued.
-    SELECT run, window_id, 'call', start_ns, end_ns FROM _trace_calls
-    UNION ALL
-    SELECT run, window_id, 'call', start_ns, device_end_ns FROM _trace_calls WHERE device_end_ns IS NOT NULL
+    SELECT run, window_id, 'call', start_ns, greatest(end_ns, device_end_ns) FROM _trace_calls
     UNION ALL
     SELECT run, window_id, 'step', start_ns, end_ns FROM _window_steps
 ),

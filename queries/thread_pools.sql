@@ -7,12 +7,7 @@
 -- waiting_cores: Its threads runnable but waiting for a core, on average
 -- switches_per_second: Its context switches
 
-WITH steady AS (
-    SELECT run, host, end_ns, sum(end_ns - start_ns) OVER (PARTITION BY run, host) AS total_ns
-    FROM cores
-    WHERE is_steady
-),
-owners AS (SELECT DISTINCT ON (run, host, pid, tid) run, host, pid, tid, owner FROM thread_owners)
+WITH owners AS (SELECT DISTINCT ON (run, host, pid, tid) run, host, pid, tid, owner FROM thread_owners)
 SELECT run, host,
        CASE
            WHEN tid = pid THEN 'Python'
@@ -20,11 +15,10 @@ SELECT run, host,
            ELSE coalesce(owner, 'other')
        END AS pool,
        count(DISTINCT pid) AS processes, count(DISTINCT tid) AS threads,
-       sum(cpu_ns) / any_value(total_ns) AS busy_cores,
-       sum(wait_ns) / any_value(total_ns) AS waiting_cores,
-       1e9 * sum(voluntary_switches + involuntary_switches) / any_value(total_ns) AS switches_per_second
-FROM thread_samples
-JOIN steady USING (run, host, end_ns)
+       sum(cpu_ns) / any_value(steady_ns) AS busy_cores,
+       sum(wait_ns) / any_value(steady_ns) AS waiting_cores,
+       1e9 * sum(voluntary_switches + involuntary_switches) / any_value(steady_ns) AS switches_per_second
+FROM _steady_threads
 LEFT JOIN owners USING (run, host, pid, tid)
 WHERE name != 'tfprobe'
 GROUP BY ALL

@@ -49,11 +49,12 @@ class Components:
             self._settings.record("eager", "run_eagerly", True, user_site())
 
     def _record(self, kind: str, made: Any, name: str | None, shape: str | None = None) -> None:
+        if not self._rows_left:
+            return
         file, line = _constructor_site(made)
         row = {"kind": kind, "name": name, "class": type(made).__name__, "shape": shape, "file": file, "line": line}
-        if self._rows_left:
-            self._rows_left -= 1
-            self._spool.add("components", time_ns=self._spool.now(), **row)
+        self._rows_left -= 1
+        self._spool.add("components", time_ns=self._spool.now(), **row)
 
 
 def _constructor_site(made: Any) -> Site:

@@ -35,7 +35,12 @@ def load_rules(folders: Sequence[Path] = ()) -> dict[str, SqlFile]:
 
 
 def analyze(
-    runs: Sequence[Run], rules: Mapping[str, SqlFile], target: str | None = None, config: Config | None = None
+    runs: Sequence[Run],
+    rules: Mapping[str, SqlFile],
+    target: str | None = None,
+    config: Config | None = None,
+    *,
+    with_overviews: bool = False,
 ) -> Verdicts:
     config, verdicts, found = config or Config(), Verdicts(), []
     for run in runs:
@@ -57,8 +62,9 @@ def analyze(
                         else [str(row["skipped"]) for row in rows]
                     )
                     verdicts.skipped.append(Skipped(run.name, rule.name, "; ".join(sorted(set(reasons)))))
-            with sql_errors(f"{run.name} could not be read"):
-                verdicts.overviews[run.name] = overview(database)
+            if with_overviews:
+                with sql_errors(f"{run.name} could not be read"):
+                    verdicts.overviews[run.name] = overview(database)
     verdicts.findings = rank(found)
     return verdicts
 

@@ -27,9 +27,7 @@ class Cgroups:
 
     def throttling(self) -> tuple[int, int]:
         """The quota periods so far in which the group ran, and those in which it used its quota up."""
-        groups = [
-            dict(line.split() for line in _read(folder / "cpu.stat").splitlines()) for folder in self._folders("cpu")
-        ]
+        groups = [_read_stats(folder / "cpu.stat") for folder in self._folders("cpu")]
         counts = [(int(stats.get("nr_periods", 0)), int(stats.get("nr_throttled", 0))) for stats in groups]
         return max(counts, key=lambda count: count[::-1], default=(0, 0))
 
@@ -40,7 +38,7 @@ class Cgroups:
             limit = _read(folder / "memory.max") or _read(folder / "memory.limit_in_bytes")
             used = _read(folder / "memory.current") or _read(folder / "memory.usage_in_bytes")
             if limit.isdigit() and used.isdigit():
-                stats = dict(line.split() for line in _read(folder / "memory.stat").splitlines())
+                stats = _read_stats(folder / "memory.stat")
                 cache = sum(
                     int(stats.get(f"total_{key}", stats.get(key, 0))) for key in ("active_file", "inactive_file")
                 )
@@ -54,6 +52,10 @@ class Cgroups:
                 group = PurePosixPath(path.lstrip("/"))
                 mount = self._root / controller if controllers else self._root
                 yield from (mount / ancestor for ancestor in (group, *group.parents))
+
+
+def _read_stats(path: Path) -> dict[str, str]:
+    return dict(line.split() for line in _read(path).splitlines())
 
 
 def _read(path: Path) -> str:

@@ -48,9 +48,11 @@ class ThreadOwners:
         self._known.add(tid)
         with open(f"/proc/{self._pid}/mem", "rb", buffering=0) as memory:
             words = memoryview(os.pread(memory.fileno(), STACK_BYTES, int(registers[-2], 16))).cast("P").tolist()
-        if not self._owner(words):
+        owner = self._owner(words)
+        if not owner:
             self._code = self._read_code_ranges()
-        if owner := self._owner(words):
+            owner = self._owner(words)
+        if owner:
             self._spool.add("thread_owners", pid=self._pid, tid=tid, owner=owner)
 
     def _owner(self, words: list[int]) -> str | None:

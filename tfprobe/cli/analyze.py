@@ -38,7 +38,8 @@ def analyze(
     if unknown := required - loaded.keys():
         raise TfprobeError(f"no rule is called {min(unknown)}; there are {', '.join(loaded)}")
     runs = runs_at(paths or [])
-    verdicts = rules.analyze(runs, loaded, target, load_config(Path.cwd(), loaded))
+    config = load_config(Path.cwd(), loaded)
+    verdicts = rules.analyze(runs, loaded, target, config, with_overviews=output_format == ReportFormat.TEXT)
     if output_format == ReportFormat.JSON:
         findings.write_json(verdicts, sys.stdout)
     else:

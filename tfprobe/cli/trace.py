@@ -48,7 +48,7 @@ def trace(
     try:
         finish_run(run, manifest | {"target": target, "scalene": scalene})
         latest.remember(run)
-        write_text([run], analyze([run], rules, config=config), sys.stderr)
+        write_text([run], analyze([run], rules, config=config, with_overviews=True), sys.stderr)
     except Exception as error:
         # The exit status stays the program's: whatever launched it depends on that.
         print(f"tfprobe: no report for {printable(f'{run.name}: {error}')}", file=sys.stderr)
