@@ -198,13 +198,14 @@ gaps AS (
         WHEN has_tpu THEN 'the run used a TPU'
         WHEN uses_gpu THEN if(EXISTS (FROM _window_steps), NULL, 'no op window was taken')
         WHEN has_gpu THEN 'no ops were seen on the CPU or the GPU'
-        WHEN NOT EXISTS (FROM runs) THEN 'the trace has no GPU, and a prediction needs tfprobe trace'
+        WHEN NOT was_traced() THEN 'the trace has no GPU, and a prediction needs tfprobe trace'
         WHEN NOT EXISTS (FROM steps) THEN 'no TensorFlow step ran twice'
         WHEN EXISTS (FROM graph_ops SEMI JOIN repeated_graphs USING (run, host, pid, graph_id) WHERE xla)
             THEN 'XLA compiles the step, so the kernel registry predicts nothing'
         WHEN EXISTS (FROM gpu_op_types) THEN if(EXISTS (FROM _step_ops), NULL, 'no op window saw the eager loop')
         WHEN NOT EXISTS (FROM graph_ops) THEN 'no graph could be read'
         WHEN NOT EXISTS (FROM graph_ops WHERE has_gpu_kernel) THEN 'this build of TensorFlow lists no GPU kernels'
+        ELSE gap_in(['steps', 'op placements'])
     END AS skipped
     FROM _gpu_use
 )

@@ -178,12 +178,13 @@ imported AS (
 UNION ALL BY NAME
 FROM (
     SELECT CASE
-        WHEN NOT EXISTS (FROM runs)
+        WHEN NOT was_traced()
             THEN if(EXISTS (FROM timed WHERE op_name LIKE '%/%'), NULL, 'the trace times no TensorFlow ops')
         WHEN NOT EXISTS (FROM steps) THEN 'no TensorFlow step ran twice'
         WHEN EXISTS (FROM components WHERE kind = 'embedding') AND NOT EXISTS (FROM step_graphs)
             THEN 'an eager step has no graph to read'
         WHEN EXISTS (FROM tables ANTI JOIN _window_totals USING (host, pid) WHERE NOT xla) THEN 'no op window was taken'
+        ELSE gap_in(['steps', 'op placements'])
     END AS skipped
 )
 WHERE skipped IS NOT NULL

@@ -99,7 +99,7 @@ UNION ALL BY NAME
 UNION ALL BY NAME
 FROM (
     SELECT CASE
-        WHEN NOT EXISTS (FROM runs) THEN 'an imported trace has no wall-clock samples'
+        WHEN NOT was_traced() THEN 'only tfprobe trace takes wall-clock samples'
         WHEN NOT EXISTS (FROM sampled) THEN 'TensorFlow ran too briefly to sample'
         WHEN EXISTS (FROM sampled ANTI JOIN _window_totals USING (host, pid)
             WHERE eager_share >= getvariable('min_share'))

@@ -192,6 +192,7 @@ explained AS (
                WHEN also['freed'] >= 0.5 * growth_mb THEN 'freed memory'
                WHEN also['heap'] >= getvariable('min_new_share') * growth_mb
                    THEN if(persistence < 0.85 AND varying.pid IS NOT NULL, 'oneDNN kernels', 'native heap')
+               WHEN also['heap'] IS NULL THEN 'unknown'
                ELSE 'objects'
            END AS what,
            CASE
@@ -269,6 +270,7 @@ with_room AS (
                WHEN 'arrays' THEN 'NumPy arrays'
                WHEN 'graphs' THEN 'graphs and functions'
                WHEN 'objects' THEN 'Python objects'
+               WHEN 'unknown' THEN 'not known, since the process was seen only from outside'
                WHEN 'dataset cache' THEN 'most likely the dataset''s cache, which was filling in the last op window'
                WHEN 'freed memory' THEN 'freed memory that malloc keeps'
                WHEN 'oneDNN kernels' THEN 'native heap, most likely the kernels that oneDNN caches for each input shape'
@@ -287,6 +289,8 @@ with_room AS (
                WHEN what = 'freed memory' THEN 'Set MALLOC_ARENA_MAX=2, or preload another allocator such as tcmalloc.'
                WHEN what = 'oneDNN kernels'
                    THEN 'The cache is bounded. To keep it small, pad the inputs to a few fixed sizes.'
+               WHEN what = 'unknown' THEN 'Look for a list, a dict or a cache that the loop keeps adding to. tfprobe '
+                   || 'trace names the variable and the line in a process that runs TensorFlow.'
                WHEN holder IS NOT NULL THEN 'Drop what is no longer needed, or bound the container: '
                    || 'deque(maxlen=N) for a list, functools.lru_cache(maxsize=N) for a cache.'
                ELSE 'No variable of the program was seen to hold it. Make what this line makes once, '
@@ -299,8 +303,10 @@ with_room AS (
 )
 UNION ALL BY NAME
 SELECT CASE
-    WHEN EXISTS (FROM runs) THEN 'the run is too short to tell: it needs several seconds and 8 steps after warm-up'
+    WHEN EXISTS (FROM steps WHERE pid IS NOT NULL)
+        THEN 'the run is too short to tell: it needs several seconds and 8 steps after warm-up'
+    WHEN EXISTS (FROM runs) THEN 'the run is too short to tell: with no steps, it needs 8 seconds after warm-up'
     WHEN EXISTS (FROM allocations WHERE device != 'CPU') THEN 'the trace is too short to tell: it needs 16 steps'
     ELSE 'the trace has no memory samples'
 END AS skipped
-WHERE NOT EXISTS (FROM long_enough WHERE has_own_steps OR NOT EXISTS (FROM steps))
+WHERE NOT EXISTS (FROM long_enough WHERE has_own_steps OR NOT EXISTS (FROM steps WHERE pid IS NOT NULL))

@@ -111,12 +111,14 @@ UNION ALL BY NAME
 FROM (
     SELECT CASE
         WHEN has_tpu THEN 'the run used a TPU'
-        WHEN EXISTS (FROM notices WHERE signal = 'RNN layers') THEN 'the RNN layers could not be read'
+        WHEN gap_in(['RNN layers', 'Keras']) IS NOT NULL THEN 'the RNN layers could not be read'
+        WHEN EXISTS (FROM runs WHERE made_by = 'block') AND NOT EXISTS (FROM rnn_calls) AND NOT uses_gpu
+            AND EXISTS (FROM graph_ops WHERE op_type LIKE '%While') THEN 'the step was traced before the block began'
         WHEN uses_gpu AND (
             EXISTS (FROM kernels WHERE op_name != '') OR EXISTS (FROM allocations
                 WHERE device != 'CPU' AND op_name != '')
         ) THEN NULL
-        WHEN NOT EXISTS (FROM runs) THEN if(
+        WHEN NOT was_traced() THEN if(
             uses_gpu, 'the trace does not name the ops that ran on the GPU',
             'nothing ran on a GPU, and a prediction needs tfprobe trace'
         )

@@ -108,8 +108,8 @@ sizes AS (
            name || '=' || value AS setting, file, line,
            name LIKE '%op_parallelism%' OR name LIKE 'TF_NUM%' AS is_tensorflows
     FROM _settings
-    SEMI JOIN _pace USING (host, pid)
-    WHERE regexp_matches(name, '_op_parallelism_threads$|_THREADS$') AND threads > 0
+    WHERE (pid IN (SELECT pid FROM _pace) OR NOT EXISTS (FROM calls))
+        AND regexp_matches(name, '_op_parallelism_threads$|_THREADS$') AND threads > 0
 ),
 too_large AS (
     SELECT host, list(DISTINCT setting ORDER BY setting DESC) AS settings,
@@ -140,7 +140,8 @@ judged AS (
                -- In such a build OpenMP's threads run TensorFlow's own ops.
                WHEN has_intel_openmp AND native_cores >= 0.5 * busy_cores
                    THEN if(load >= getvariable('min_load'), 'openmp', NULL)
-               WHEN load >= getvariable('min_load_when_spinning')
+               -- Only the agent's samples tell spinning from real work.
+               WHEN load >= getvariable('min_load_when_spinning') AND EXISTS (FROM line_samples)
                    AND spinning_share >= getvariable('min_spinning_share') THEN 'native'
                WHEN load >= getvariable('min_load') THEN 'threads'
            END AS kind
@@ -187,7 +188,7 @@ UNION ALL BY NAME
 SELECT CASE
     WHEN NOT EXISTS (FROM runs) THEN 'an imported trace has no thread samples'
     WHEN NOT EXISTS (FROM thread_samples) THEN 'no thread samples were taken'
-    WHEN NOT EXISTS (FROM steps) THEN 'no TensorFlow step ran twice'
-    ELSE 'the run had less than a second of steady steps'
+    WHEN NOT EXISTS (FROM steady) THEN (FROM _unsteady_reason)
+    ELSE gap_in(['run-queue waits'])
 END AS skipped
-WHERE NOT EXISTS (FROM steady)
+WHERE skipped IS NOT NULL

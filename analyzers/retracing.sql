@@ -124,6 +124,9 @@ named AS (
     QUALIFY row_number() OVER (PARTITION BY function ORDER BY step_share DESC) = 1
 )
 UNION ALL BY NAME
-SELECT if(EXISTS (FROM runs), 'no TensorFlow step ran twice',
-           'an imported trace is too brief to show tracing that goes on') AS skipped
-WHERE NOT EXISTS (FROM steps WHERE pid IS NOT NULL)
+SELECT CASE
+    WHEN NOT was_traced() THEN 'op windows alone are too brief to show tracing that goes on'
+    WHEN NOT EXISTS (FROM steps) THEN 'no TensorFlow step ran twice'
+    ELSE gap_in(['steps', 'op placements'])
+END AS skipped
+WHERE skipped IS NOT NULL

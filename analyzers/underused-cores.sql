@@ -1,7 +1,8 @@
 -- about: Cores left idle in the steady part of a CPU run, and why.
 -- reasoning: Idle cores alone are no fault, since a small model cannot use more. There must also be a cause: a
 --   limit whose threads are busy under large ops, an OpenMP build or binding, or the program's own Python.
---   Start-up, tracing, tfprobe's windows and runs on a GPU are not judged.
+--   Start-up, tracing, tfprobe's windows and runs on a GPU are not judged. Where TensorFlow was not seen from inside,
+--   the busiest process stands for the one that trains.
 -- query: FROM cores WHERE is_steady
 --
 -- [pool]
@@ -26,9 +27,15 @@
 --   MKL builds, where OpenMP's threads and not TensorFlow's pool run those ops.
 -- fix: Set OMP_NUM_THREADS={suggested_threads:g} and KMP_BLOCKTIME=0, or install the standard wheel from pip.
 --
+-- [unseen]
+-- title: Large ops use {busy_cores:.1f} of {usable_cores:g} cores
+-- why: Ops that TensorFlow can split across cores take {large_op_share:.0%} of the step, and ran on about one.
+-- fix: Look for set_intra_op_parallelism_threads() or a thread variable that the program sets. tfprobe trace names
+--   the line.
+--
 -- [python]
 -- title: One Python thread holds the run to {busy_cores:.1f} of {usable_cores:g} cores
--- why: The program's own Python code, not TensorFlow, takes most of the step, and Python runs on one core at a time.
+-- why: The program's own Python code, not TensorFlow, takes most of the time, and Python runs on one core at a time.
 -- fix: Vectorise this code, compute it once before training, or move it to tf.data ops or to worker processes.
 -- query: FROM hot_lines
 --
@@ -40,7 +47,7 @@
 --
 -- [waiting]
 -- title: The run mostly waits, using {busy_cores:.1f} of {usable_cores:g} cores
--- why: Its threads sleep for most of the step, as when they wait for a disk, a network or a lock.
+-- why: Its threads sleep for most of the time, as when they wait for a disk, a network or a lock.
 -- fix: Find what the loop waits for, and overlap it with the step: prefetch the input, or load it with more workers.
 
 -- Healthy runs leave some of each core idle between ops and between steps.
@@ -68,7 +75,7 @@ WITH steady AS (
            median(busy_cores) AS busy_cores, median(busy_cores + waiting_cores) AS runnable_cores,
            median(usable_cores) AS usable_cores, median(idle_cores) AS idle_cores
     FROM cores
-    SEMI JOIN (FROM _gpu_use WHERE NOT uses_gpu AND NOT has_tpu) USING (run, host)
+    SEMI JOIN (FROM _gpu_use WHERE NOT uses_gpu AND NOT has_tpu AND NOT may_use_gpu) USING (run, host)
     WHERE is_steady AND EXISTS (FROM thread_samples)
     GROUP BY host
     HAVING steady_seconds >= getvariable('min_steady_seconds')
@@ -78,8 +85,13 @@ trainers AS (
            greatest(round(sum(stepping_ns) / (max(last_ns) - min(first_ns))), 1) AS workers
     FROM (
         SELECT host, pid, min(start_ns) AS first_ns, max(end_ns) AS last_ns, last_ns - first_ns AS stepping_ns
-        FROM steps WHERE is_main GROUP BY host, pid
+        FROM steps WHERE is_main AND pid IS NOT NULL GROUP BY host, pid
     )
+    GROUP BY host
+    UNION ALL
+    SELECT host, arg_max(pid, used_cores), greatest(count(*) FILTER (used_cores >= 0.25), 1)
+    FROM (SELECT host, pid, sum(cpu_ns) / any_value(steady_ns) AS used_cores FROM _steady_threads GROUP BY ALL)
+    WHERE NOT EXISTS (FROM calls)
     GROUP BY host
 ),
 large_ops AS (
@@ -90,8 +102,7 @@ large_ops AS (
         AND op_type NOT LIKE '%Sparse%Apply%'
     ) AS can_split
     FROM _step_ops
-    SEMI JOIN trainers USING (host, pid)
-    WHERE self_ns >= getvariable('large_op_ns')
+    WHERE self_ns >= getvariable('large_op_ns') AND (pid IS NULL OR pid IN (SELECT pid FROM trainers))
 ),
 op_shares AS (
     SELECT host, covered_ns(start_ns, end_ns) / any_value(total_ns) AS large_op_share,
@@ -155,9 +166,12 @@ judged AS (
                WHEN python_share >= getvariable('min_python_share') AND busy_cores <= 1.5 THEN 'python'
                WHEN openmp IS NOT NULL AND has_large_ops AND ops_are_huge AND threads IS NULL
                    AND runnable_cores <= least(steady.usable_cores / 2, 2.5) THEN 'build'
+               WHEN NOT sees_inside AND has_large_ops AND ops_are_huge AND runnable_cores BETWEEN 0.8 AND 1.25
+                   AND idle_cores >= 0.5 THEN 'unseen'
                WHEN serial_share >= 0.5 AND busy_cores <= 1.5 THEN 'serial_op'
                WHEN runnable_cores < getvariable('max_waiting_busy_cores') THEN 'waiting'
                WHEN is_limited AND windowed.host IS NULL THEN 'no_window'
+               WHEN NOT sees_causes THEN 'no_cause'
            END AS kind,
            CASE
                WHEN kind = 'binding' THEN bindings.setting
@@ -171,7 +185,10 @@ judged AS (
            floor(steady.usable_cores / workers) AS threads_per_worker
     FROM steady
     JOIN runs USING (host)
-    JOIN trainers USING (host)
+    CROSS JOIN (
+        SELECT was_traced() AS sees_inside, EXISTS (FROM calls) AND gap_in(['thread settings']) IS NULL AS sees_causes
+    )
+    LEFT JOIN trainers USING (host)
     LEFT JOIN (SELECT DISTINCT host FROM _step_ops) windowed USING (host)
     LEFT JOIN op_shares USING (host)
     LEFT JOIN serial_ops USING (host)
@@ -199,7 +216,7 @@ judged AS (
                ELSE large_op_share * idle_share
            END AS step_share
     FROM judged
-    WHERE kind != 'no_window'
+    WHERE kind NOT IN ('no_window', 'no_cause')
     QUALIFY row_number() OVER (PARTITION BY subject ORDER BY step_share DESC) = 1
 )
 UNION ALL BY NAME
@@ -208,8 +225,9 @@ FROM (
         WHEN NOT EXISTS (FROM runs) THEN 'an imported trace has no thread samples'
         WHEN uses_gpu OR has_tpu THEN NULL
         WHEN NOT EXISTS (FROM thread_samples) THEN 'no thread samples were taken'
-        WHEN NOT EXISTS (FROM steps) THEN 'no TensorFlow step ran twice'
-        WHEN host NOT IN (SELECT host FROM steady) THEN 'the run had less than a second of steady steps'
+        WHEN may_use_gpu THEN 'the machine has a GPU, and whether the program used it was not seen'
+        WHEN host NOT IN (SELECT host FROM steady) THEN (FROM _unsteady_reason)
+        WHEN host IN (SELECT host FROM judged WHERE kind = 'no_cause') THEN 'cores were idle, and no cause could be seen'
         WHEN host IN (SELECT host FROM judged WHERE kind = 'no_window') THEN 'no op window shows how large the ops are'
     END AS skipped
     FROM _gpu_use

@@ -3,7 +3,8 @@
 
 WITH facts AS (
     SELECT run, host, 'host' AS fact FROM runs
-    UNION ALL SELECT run, host, 'host' FROM windows
+    UNION ALL SELECT run, host, 'window' FROM windows
+    UNION ALL SELECT run, host, 'inside' FROM settings WHERE name = 'tensorflow'
     UNION ALL SELECT run, host, 'present' FROM gpu_samples
     UNION ALL SELECT run, host, 'present' FROM planes WHERE plane LIKE '/device:GPU:%'
     UNION ALL SELECT run, host, 'opened' FROM _settings WHERE kind = 'device' AND name = 'GPU' AND value != '0'
@@ -17,6 +18,7 @@ SELECT run, host,
        bool_or(fact IN ('present', 'opened', 'used')) AS has_gpu,
        bool_or(fact = 'opened') AS tensorflow_sees_gpu,
        bool_or(fact = 'used') AS uses_gpu,
-       bool_or(fact = 'tpu') AS has_tpu
+       bool_or(fact = 'tpu') AS has_tpu,
+       has_gpu AND NOT bool_or(fact IN ('window', 'inside')) AS may_use_gpu
 FROM facts
 GROUP BY ALL

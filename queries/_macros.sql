@@ -27,6 +27,14 @@ CREATE TEMP MACRO is_bookkeeping_op(op_type) AS regexp_full_match(op_type,
     || '|Collective.*|_?Nccl.*|Horovod.*|Mutex.*|ConsumeMutexLock'
 );
 
+-- Whether tfprobe started the program, or was started by it. Import and attach see nothing of its inside.
+CREATE TEMP MACRO was_traced() AS EXISTS (FROM runs WHERE made_by != 'attach');
+
+-- Why a rule that needs these signals cannot judge, if one of them is missing.
+CREATE TEMP MACRO gap_in(signals) AS (
+    SELECT min(signal) || ' could not be recorded' FROM notices WHERE list_contains(signals, signal)
+);
+
 CREATE TEMP MACRO predicted_severity() AS if(getvariable('target') = 'gpu', 'warning', 'note');
 
 -- A number to three figures, for a sentence.

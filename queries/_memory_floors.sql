@@ -15,16 +15,19 @@ own_spans AS (
     FROM (SELECT run, host, pid, window_id, min(return_ns) AS first_ns, max(return_ns) AS to_ns
         FROM main_steps GROUP BY ALL) s
 ),
--- With no steps at all, work starts once the imports are done.
+-- With no step clock, work starts once the imports are done, or the first op windows are.
 host_spans AS (
     SELECT run, host,
            coalesce(min(from_ns), (
                SELECT max(time_ns) FROM settings s WHERE s.run = runs.run AND s.host = runs.host AND kind = 'package'
-           ), any_value(start_ns)) AS from_ns,
+           ), (
+               SELECT max(end_ns) FROM overheads o
+               WHERE o.run = runs.run AND o.host = runs.host AND o.end_ns < runs_start_ns + 30_000_000_000
+           ), runs_start_ns) AS from_ns,
            coalesce(max(to_ns), any_value(end_ns)) AS to_ns
-    FROM runs
-    LEFT JOIN own_spans USING (run, host)
-    GROUP BY run, host, runs.run, runs.host
+    FROM (SELECT *, start_ns AS runs_start_ns FROM runs) runs
+    LEFT JOIN (FROM own_spans WHERE pid IS NOT NULL) USING (run, host)
+    GROUP BY run, host, runs.run, runs.host, runs_start_ns
 ),
 totals AS (
     SELECT run, host, time_ns, 'CPU' AS device, 'total' AS source, count(*) AS processes,
@@ -56,7 +59,7 @@ spanned AS (
     LEFT JOIN own_spans own
         ON own.run = s.run AND own.host = s.host
        AND own.pid IS NOT DISTINCT FROM s.pid AND own.window_id IS NOT DISTINCT FROM s.window_id
-    LEFT JOIN host_spans shared ON shared.run = s.run AND shared.host = s.host
+    LEFT JOIN host_spans shared ON shared.run = s.run AND shared.host = s.host AND s.window_id IS NULL
     WHERE time_ns >= span_from_ns AND time_ns < span_to_ns
 ),
 floors AS (
@@ -72,7 +75,7 @@ steps_per_eighth AS (
     SELECT f.run, f.host, f.pid, f.window_id, f.eighth, count(*) AS steps
     FROM (SELECT DISTINCT run, host, pid, window_id, has_own_steps, span_from_ns, eighth_ns, eighth FROM floors) f
     JOIN main_steps s ON s.run = f.run AND s.host = f.host
-    WHERE (NOT has_own_steps OR s.pid = f.pid OR s.window_id = f.window_id)
+    WHERE ((NOT has_own_steps AND s.pid IS NOT NULL) OR s.pid = f.pid OR s.window_id = f.window_id)
       AND s.return_ns > span_from_ns AND (s.return_ns - span_from_ns) // eighth_ns = eighth
     GROUP BY ALL
 )

@@ -1,4 +1,4 @@
--- about: Cores in use over time, by all of the program's processes together, against those usable.
+-- about: Cores in use over time, by all of the program's or worker's processes together, against those usable.
 -- [columns]
 -- start_ns: Start of the sampling interval
 -- end_ns: Its end
@@ -7,7 +7,8 @@
 -- waiting_cores: Threads runnable but waiting for a core, on average
 -- usable_cores: Cores allowed by affinity and cgroup quota
 -- idle_cores: Cores that no program used
--- is_steady: Between the first and last steady steps, with no graph being built and no op window
+-- is_steady: Between the first and last steady steps, with no graph being built and no op window.
+--   Where TensorFlow was not seen from inside, everything after the first 2 seconds
 
 WITH used AS (
     SELECT run, host, end_ns, sum(cpu_ns) AS cpu_ns, sum(wait_ns) AS wait_ns
@@ -15,10 +16,17 @@ WITH used AS (
     GROUP BY ALL
 ),
 stepping AS (
-    SELECT run, host, min(start_ns) AS first_ns, max(end_ns) AS last_ns
+    SELECT run, host, rank, min(start_ns) AS first_ns, max(end_ns) AS last_ns
     FROM steps
-    WHERE is_main AND is_steady
+    WHERE is_main AND is_steady AND pid IS NOT NULL
     GROUP BY ALL
+    UNION ALL
+    SELECT run, host, rank, start_ns + 2_000_000_000, end_ns
+    FROM runs
+    WHERE NOT EXISTS (
+        FROM settings s
+        WHERE s.run = runs.run AND s.host = runs.host AND s.rank IS NOT DISTINCT FROM runs.rank AND name = 'tensorflow'
+    )
 ),
 unsteady AS (
     SELECT run, host, start_ns AS since_ns, max(end_ns) OVER (PARTITION BY run, host ORDER BY start_ns) AS until_ns
@@ -38,7 +46,7 @@ SELECT h.run, h.host, h.rank, h.start_ns, h.end_ns,
            AS is_steady
 FROM host_samples h
 LEFT JOIN used USING (run, host, end_ns)
-JOIN runs USING (run, host)
-LEFT JOIN stepping USING (run, host)
+JOIN runs ON runs.run = h.run AND runs.host = h.host AND runs.rank IS NOT DISTINCT FROM h.rank
+LEFT JOIN stepping s ON s.run = h.run AND s.host = h.host AND s.rank IS NOT DISTINCT FROM h.rank
 ASOF LEFT JOIN unsteady u ON u.run = h.run AND u.host = h.host AND h.end_ns > since_ns
 ORDER BY h.run, h.host, h.end_ns

@@ -8,7 +8,7 @@
 -- switches_per_second: Its context switches
 
 WITH owners AS (SELECT DISTINCT ON (run, host, pid, tid) run, host, pid, tid, owner FROM thread_owners)
-SELECT run, host,
+SELECT run, host, rank,
        CASE
            WHEN tid = pid THEN 'Python'
            WHEN starts_with(name, 'tf_') THEN 'TensorFlow'

@@ -11,6 +11,13 @@ def private_state(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
+@pytest.fixture(params=os.environ.get("TFPROBE_TEST_PYTHONS", "").split(os.pathsep))
+def other_python(request):
+    if not request.param:
+        pytest.skip("TFPROBE_TEST_PYTHONS names no environment with another TensorFlow")
+    return request.param
+
+
 @pytest.fixture
 def scene(tmp_path):
     return Scene(tmp_path)

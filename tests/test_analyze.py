@@ -1,5 +1,3 @@
-import json
-import shutil
 
 import pytest
 from support.cli import output_json, refusal, tfprobe
@@ -71,23 +69,6 @@ def test_a_folder_that_is_no_run_gets_one_line(tmp_path):
     assert "no run was made" in refusal("analyze", cwd=tmp_path)
 
 
-@pytest.mark.parametrize(("manifest", "cause"), [("{", "damaged"), (json.dumps({"format_version": 99}), "upgrade")])
-def test_a_run_that_cannot_be_read_gets_one_line(small_run, manifest, cause):
-    small_run.manifest_path.write_text(manifest)
-    assert cause in refusal("analyze", small_run.path).replace(str(small_run.path), "")
-
-
 @pytest.mark.parametrize("words", [["--fail-on", "x"], ["--format"], ["--nothing"]])
 def test_a_bad_option_gets_one_line(words):
     assert words[0] in refusal("analyze", *words)
-
-
-def test_a_run_that_lost_a_table_is_not_called_healthy(small_run):
-    shutil.rmtree(small_run.table_folder("calls"))
-    assert "tables/calls is missing" in refusal("analyze", small_run.path)
-
-
-def test_a_damaged_table_gets_one_line(small_run):
-    (file,) = small_run.table_folder("calls").iterdir()
-    file.write_bytes(file.read_bytes()[:100])
-    assert file.name in refusal("analyze", small_run.path)

@@ -1,4 +1,5 @@
 import gzip
+import os
 import random
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from support.traces import GPU, HOST, Trace
 from tfprobe.analysis.database import open_runs
 from tfprobe.errors import TfprobeError
 from tfprobe.ingest.profiles import import_profiles
+from tfprobe.ingest.xspace_proto import MAX_FILE_BYTES
 
 
 @pytest.fixture
@@ -68,7 +70,7 @@ def test_import_and_analysis_never_load_tensorflow(tmp_path, trace):
 
 @pytest.mark.parametrize(
     ("damage", "cause"),
-    [(lambda data: data[:-20], "truncated"), (lambda _: b"", "empty"), (gzip.compress, "uncompressed")],
+    [(lambda data: data[:-20], "truncated"), (lambda _: b"", "empty"), (gzip.compress, "must end in .gz")],
 )
 def test_a_damaged_trace_is_refused_and_leaves_no_run(tmp_path, trace, damage, cause):
     good, bad = trace.save(tmp_path / "a.xplane.pb"), tmp_path / "b.xplane.pb"
@@ -88,6 +90,48 @@ def test_a_cut_anywhere_inside_a_plane_is_refused(tmp_path):
         file.write_bytes(data[:length])
         with pytest.raises(TfprobeError, match="truncated"):
             import_profiles([file], tmp_path / "run")
+
+
+def test_a_gzipped_trace_gives_the_same_tables(tmp_path, trace):
+    plain = trace.save(tmp_path / "logs" / "host.xplane.pb")
+    packed = tmp_path / "logs" / "host.xplane.pb.gz"
+    packed.write_bytes(gzip.compress(plain.read_bytes()))
+    sources = (plain, packed, plain.parent)
+    runs = [import_profiles([source], tmp_path / f"run-{index}") for index, source in enumerate(sources)]
+    assert runs[0].checksums() == runs[1].checksums() == runs[2].checksums()
+    packed.write_bytes(packed.read_bytes()[:-9])
+    assert "truncated" in refusal("import", packed, "-o", tmp_path / "new" / "run")
+    assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("content", [b'{"traceEvents": []}', b"\x89PNG\r\n\x1a\n", b"\x0a\x00", bytes(99)])
+def test_a_foreign_file_is_refused(tmp_path, content):
+    (tmp_path / "host.xplane.pb").write_bytes(content)
+    with pytest.raises(TfprobeError, match=r"not an? (usable )?\.xplane\.pb trace"):
+        import_profiles([tmp_path], tmp_path / "run")
+
+
+def test_a_trace_past_the_limit_is_refused_before_any_is_read(tmp_path):
+    (tmp_path / "a.xplane.pb").write_bytes(b"damaged")
+    with (tmp_path / "b.xplane.pb").open("wb") as sparse:
+        sparse.truncate(MAX_FILE_BYTES + 1)
+    assert "b.xplane.pb holds over 1 GB" in refusal("import", tmp_path, "-o", tmp_path / "run")
+
+
+def test_a_file_name_that_is_no_text_is_imported(tmp_path, trace):
+    run = import_profiles([trace.save(tmp_path / os.fsdecode(b"caf\xe9.xplane.pb"))], tmp_path / "run")
+    assert output_json("sql", run.path, "SELECT host FROM windows") == [{"host": "caf\\udce9"}]
+
+
+def test_import_and_analysis_need_nothing_of_unix(tmp_path, trace):
+    trace.save(tmp_path / "host.xplane.pb")
+    commands = [["import", ".", "-o", "run"], ["analyze", "run"], ["sql", "run", "FROM ops"]]
+    check = (
+        "import os, sys; sys.modules.update(fcntl=None, psutil=None, resource=None, tensorflow=None);"
+        "del os.sched_getaffinity; from tfprobe.cli.app import app;"
+        f"[app(words, standalone_mode=False) for words in {commands}]"
+    )
+    assert subprocess.run([sys.executable, "-c", check], cwd=tmp_path).returncode == 0
 
 
 def test_a_folder_with_no_trace_is_refused(tmp_path):

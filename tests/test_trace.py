@@ -5,12 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support.cli import PROGRAMS, refusal, tfprobe, trace
-
-
-def script(folder, text):
-    (folder / "train.py").write_text(text)
-    return folder / "train.py"
+from support.cli import PROGRAMS, refusal, script, tfprobe, trace
 
 
 def test_the_program_keeps_its_arguments_streams_and_status(tmp_path):

@@ -1,18 +1,26 @@
 """Runs the installed tfprobe command, as a user does."""
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
+
+from tfprobe import open as open_run
+from tfprobe.report.values import jsonable
 
 TFPROBE = Path(sys.executable).with_name("tfprobe")
 PROGRAMS = Path(__file__).parents[1] / "programs"
 
 
-def tfprobe(*words, env=None, **options):
-    command = [str(word) for word in (TFPROBE, *words)]
+def tfprobe(*words, env=None, under=(), **options):
+    command = [str(word) for word in (*under, TFPROBE, *words)]
     return subprocess.run(command, capture_output=True, text=True, timeout=300, env=os.environ | (env or {}), **options)
 
 
@@ -36,7 +44,7 @@ class Traced:
     done: subprocess.CompletedProcess
 
     def sql(self, query):
-        return output_json("sql", self.run, query)
+        return jsonable(open_run(self.run).sql(query).to_pylist())
 
     def verdicts(self, *options):
         return output_json("analyze", self.run, *options)
@@ -45,6 +53,39 @@ class Traced:
 def trace(folder, *words, **options):
     run = folder / "run"
     return Traced(run, tfprobe("trace", "-o", run, *words, **options))
+
+
+def script(folder, text, name="train.py"):
+    (folder / name).write_text(text)
+    return folder / name
+
+
+@contextlib.contextmanager
+def started(*command, env=None, **options):
+    """A process in a group of its own, of which nothing outlives the test."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    words, variables = list(map(str, command)), os.environ | (env or {})
+    with subprocess.Popen(words, env=variables, start_new_session=True, **pipes | options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def wait_until(condition, seconds=120):
+    give_up = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < give_up
+        time.sleep(0.05)
+    return result
+
+
+def has_ended(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def line_of(program, text):

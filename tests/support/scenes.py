@@ -6,6 +6,7 @@ from tfprobe.analysis.rules import analyze, load_rules
 from tfprobe.ingest import xspace
 from tfprobe.ingest.profiles import import_profiles
 from tfprobe.ingest.xspace_proto import decode
+from tfprobe.store.manifest import Manifest
 from tfprobe.store.run import Run
 from tfprobe.store.tables import Origin, TableWriter
 
@@ -34,12 +35,12 @@ def judge_imported(folder, trace, *rules):
 class Scene:
     """A traced run. Times are in seconds from its start."""
 
-    def __init__(self, folder, seconds=40, cores=8):
+    def __init__(self, folder, seconds=40, cores=8, made_by="trace"):
         self.seconds, self.cores = seconds, cores
-        self._writer = TableWriter(Run.create(folder / "run"))
+        self._writer = TableWriter(Run.create(folder / "run", Manifest(source="trace")))
         self._rows = defaultdict(list)
         counts = {"physical_cores": cores, "affinity_cores": cores}
-        self.add("runs", None, **span(0, seconds), usable_cores=float(cores), exit_status=0, **counts)
+        self.add("runs", None, **span(0, seconds), usable_cores=float(cores), exit_status=0, made_by=made_by, **counts)
         self.process(PID)
 
     def add(self, table, pid=PID, /, **row):
@@ -133,7 +134,7 @@ class Scene:
         for (table, pid), rows in self._rows.items():
             self._writer.write_rows(table, Origin(HOST, pid=pid), rows)
         self._rows.clear()
-        self._writer.run.write_manifest({"finished": True})
+        self._writer.run.finish(Manifest(source="trace"))
         return self._writer.run
 
     def judge(self, *rules, target=None):

@@ -7,7 +7,7 @@ import sys
 import traceback
 
 from .census import take_census
-from .hooks import tf_module
+from .hooks import tf_object
 from .spool import Spool
 from .user_code import first_user_site
 
@@ -17,7 +17,7 @@ _REQUEST = re.compile(r"(OOM when allocating|Out of memory|failed to allocate|Fa
 def record_exhaustion(spool: Spool) -> None:
     # Python keeps an uncaught exception here, and with it the frames that were running.
     error = getattr(sys, "last_value", None)
-    if isinstance(error, tf_module("framework.errors_impl").ResourceExhaustedError):
+    if isinstance(error, tf_object("framework.errors_impl").ResourceExhaustedError):
         stack = list(traceback.walk_tb(error.__traceback__))
         file, line = first_user_site((frame.f_code.co_filename, line) for frame, line in reversed(stack))
         request = _REQUEST.search(error.message)

@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from .hooks import tf_module
+from .hooks import tf_object
 from .spool import Spool
 from .user_code import op_site
 
@@ -29,7 +29,7 @@ class GraphReader:
         return self._record(function.graph, _results(function.graph), xla)
 
     def read_fetches(self, graph: Any, fetches: Any) -> int:
-        leaves = tf_module("util.nest").flatten(fetches)
+        leaves = tf_object("util.nest").flatten(fetches)
         elements = [
             graph.get_operation_by_name(leaf.split(":")[0]) if isinstance(leaf, str) else leaf for leaf in leaves
         ]
@@ -80,7 +80,7 @@ def _results(graph: Any) -> list[Any]:
 def _shape(tensor: Any) -> str | None:
     """Such as 500x?x32. A variable's handle stands for the variable."""
     if tensor.dtype.name == "resource":
-        held = tf_module("ops.handle_data_util").get_resource_handle_data(tensor).shape_and_type
+        held = tf_object("ops.handle_data_util").get_resource_handle_data(tensor).shape_and_type
         sizes = [dimension.size for entry in held[:1] for dimension in entry.shape.dim]
     else:
         sizes = tensor.shape.as_list() if tensor.shape.rank else []

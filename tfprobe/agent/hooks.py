@@ -9,35 +9,33 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from .spool import Spool
+from .spool import Spool, describe, raised_by_signal_handler
 
 Enter = Callable[[tuple[Any, ...], dict[str, Any]], Any]
 Leave = Callable[[Any], None]
 
+# Warnings skip frames whose file is named like importlib's, and TensorFlow's errors those named like its own.
+_HIDDEN_FILE = f"{__file__} (hidden like importlib._bootstrap and tensorflow/python)"
+# The owner, the name, the original and what replaced it.
+_replaced: dict[Spool, list[tuple[Any, str, Any, Any]]] = {}
 
-def guarded(spool: Spool, signal: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    """A fault in the function costs its signal, with a notice, and never reaches the program."""
+
+def guarded(spool: Spool, signal: str, function: Callable[..., Any], always: bool = False) -> Callable[..., Any]:
+    """A fault in the function costs its signal, with a notice, and never reaches the program.
+
+    It is not called once capture is off, unless `always`.
+    """
 
     def call(*args: Any) -> Any:
         try:
-            return function(*args) if spool.working else None
+            return function(*args) if spool.working or always else None
         except Exception as error:
-            if not _raised_by_signal_handler(error):
-                spool.notice(signal, f"{type(error).__name__}: {error}")
-                return None
-            raise
+            if raised_by_signal_handler(error):
+                raise
+            spool.notice(signal, describe(error))
+            return None
 
     return call
-
-
-def _raised_by_signal_handler(error: Exception) -> bool:
-    """The program's handlers run wherever its main thread is, so its SIGALRM timeout can surface in the agent."""
-    signals = sys.modules["_signal"]
-    handlers = {getattr(signals.getsignal(number), "__code__", None) for number in signals.valid_signals()}
-    entry = error.__traceback__
-    while entry and entry.tb_frame.f_code not in handlers:
-        entry = entry.tb_next
-    return entry is not None
 
 
 def watched(original: Callable[..., Any], enter: Enter, leave: Leave | None = None) -> Callable[..., Any]:
@@ -57,9 +55,8 @@ def watched(original: Callable[..., Any], enter: Enter, leave: Leave | None = No
             if leave and token is not None:
                 leave(token)
 
-    # A warning's stacklevel skips frames whose file is named like this, and so still points to the program's line.
     function: Any = wrapper
-    function.__code__ = function.__code__.replace(co_filename=f"{__file__} (as importlib._bootstrap)")
+    function.__code__ = function.__code__.replace(co_filename=_HIDDEN_FILE)
     # Keras reads arguments with getfullargspec(), which does not look through wraps().
     if "inspect" in sys.modules:
         with contextlib.suppress(ValueError):
@@ -67,27 +64,57 @@ def watched(original: Callable[..., Any], enter: Enter, leave: Leave | None = No
     return wrapper
 
 
-def watch(spool: Spool, signal: str, owner: Any, name: str, enter: Enter, leave: Leave | None = None) -> None:
-    """Replace a function, method or property setter with a watched one."""
+def watch(
+    spool: Spool, signal: str, owner: Any, name: str, enter: Enter, leave: Leave | None = None, always: bool = False
+) -> None:
+    """Replace a function, method or property setter with a watched one. One that is missing costs only its signal.
+
+    An owner given as text is a name inside TensorFlow, as for `tf_object`.
+    """
+    hooks = guarded(spool, signal, enter, always), leave and guarded(spool, signal, leave, always)
+    guarded(spool, signal, _replace)(spool, owner, name, hooks)
+
+
+def _replace(spool: Spool, owner: Any, name: str, hooks: tuple[Enter, Leave | None]) -> None:
+    owner = tf_object(owner) if isinstance(owner, str) else owner
     # On the class that defines it: Keras takes a method that differs from its base's for the user's own.
     owner = next((base for base in getattr(owner, "__mro__", ()) if name in vars(base)), owner)
     original = getattr(owner, name)
-    hooks = guarded(spool, signal, enter), leave and guarded(spool, signal, leave)
     if isinstance(original, property) and original.fset:
-        setattr(owner, name, original.setter(watched(original.fset, *hooks)))
+        replacement: Any = original.setter(watched(original.fset, *hooks))
     else:
-        setattr(owner, name, watched(original, *hooks))
+        replacement = watched(original, *hooks)
+    # Pickle finds a function through the module that defines it.
+    home = sys.modules.get(getattr(original, "__module__", None) or "")
+    for holder in {owner, home} if getattr(home, name, None) is original else {owner}:
+        _replaced.setdefault(spool, []).append((holder, name, vars(holder).get(name, original), replacement))
+        setattr(holder, name, replacement)
 
 
-def tf_module(name: str) -> Any:
-    return sys.modules[f"tensorflow.python.{name}"]
+def unwatch(spool: Spool) -> None:
+    """Put the originals back. A hook that something else has since wrapped stays, and does nothing."""
+    for owner, name, original, replacement in reversed(_replaced.pop(spool, [])):
+        if vars(owner).get(name) is replacement:
+            setattr(owner, name, original)
+
+
+def tf_object(name: str) -> Any:
+    """A module that TensorFlow has loaded, such as "eager.context", or a name in it: "eager.context:Context"."""
+    module, _, attribute = name.partition(":")
+    loaded = sys.modules[f"tensorflow.python.{module}"]
+    return getattr(loaded, attribute) if attribute else loaded
 
 
 class ImportWatcher:
-    """A meta path finder that reports each named module once the program has finished importing it."""
+    """A meta path finder that reports when the program begins to import each named module, and when it has."""
 
-    def __init__(self, callbacks: dict[str, Callable[[ModuleType], None]]) -> None:
-        self._callbacks = callbacks
+    def __init__(self, began: Callable[[], None], callbacks: dict[str, Callable[[ModuleType], None]]) -> None:
+        self._began, self._callbacks = began, callbacks
+
+    def report_loaded(self) -> None:
+        for name in list(self._callbacks):
+            if sys.modules.get(name):
+                self._imported(sys.modules[name])
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name not in self._callbacks:
@@ -96,8 +123,12 @@ class ImportWatcher:
         specs = (finder.find_spec(name, path, target) for finder in later_finders if hasattr(finder, "find_spec"))
         spec = next(filter(None, specs), None)
         if spec and hasattr(spec.loader, "__dict__") and hasattr(spec.loader, "exec_module"):
-            spec.loader.exec_module = watched(spec.loader.exec_module, lambda args, _: args[0], self._imported)  # type: ignore[union-attr, method-assign]
+            spec.loader.exec_module = watched(spec.loader.exec_module, self._importing, self._imported)  # type: ignore[union-attr, method-assign]
         return spec
+
+    def _importing(self, args: tuple[Any, ...], _: dict[str, Any]) -> Any:
+        self._began()
+        return args[0]
 
     def _imported(self, module: ModuleType) -> None:
         callback = self._callbacks.get(module.__name__)

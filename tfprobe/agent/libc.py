@@ -1,11 +1,14 @@
-"""The C library's calls that the agent uses. Each raises AttributeError where the platform lacks it."""
+"""The C library's calls that tfprobe uses. Each raises AttributeError where the platform lacks it."""
 
 from __future__ import annotations
 
 import ctypes
+import os
+from typing import Any
 
-_PR_SET_PTRACER = 0x59616D61
-_libc = ctypes.CDLL(None)
+_PR_SET_PDEATHSIG, _PR_SET_PTRACER = 1, 0x59616D61
+_SIGKILL = 9
+_libc: Any = ctypes.CDLL(None) if os.name == "posix" else None
 
 
 class _MallInfo2(ctypes.Structure):
@@ -30,3 +33,8 @@ def release_free_heap() -> None:
 def allow_tracing_by(pid: int) -> None:
     """Under Yama, as on Ubuntu, py-spy may read a process only if that names one of py-spy's ancestors."""
     _libc.prctl(_PR_SET_PTRACER, ctypes.c_ulong(pid), 0, 0, 0)
+
+
+def die_with_parent() -> None:
+    if hasattr(_libc, "prctl"):
+        _libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(_SIGKILL), 0, 0, 0)

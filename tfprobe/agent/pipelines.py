@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from typing import Any
 
-from .hooks import tf_module, watch
+from .hooks import watch
 from .spool import Spool
 from .user_code import NOWHERE, Site, keras_caller, user_site
 
@@ -20,7 +20,7 @@ class Pipelines:
         self._recorded: set[tuple[Any, ...]] = set()
 
     def watch_tensorflow(self) -> None:
-        datasets = tf_module("data.ops.dataset_ops").DatasetV2
+        datasets = "data.ops.dataset_ops:DatasetV2"
         watch(self._spool, "input pipelines", datasets, "__init__", self._made)
         watch(self._spool, "input pipelines", datasets, "__iter__", self._iterated)
 

@@ -14,7 +14,9 @@ from typing import Any
 
 from .activity import ActivitySampler
 from .census import take_census
+from .chosen_windows import ChosenWindows
 from .components import Components
+from .duration import Stopper
 from .failure import record_exhaustion
 from .growth import GrowthWatch
 from .hooks import guarded
@@ -23,22 +25,25 @@ from .memory import MemorySampler
 from .pipelines import Pipelines
 from .rnn import RnnLayers
 from .settings import Settings
-from .spool import SECOND, Spool
+from .spool import SECOND, Spool, describe
 from .steps import StepClock
 from .user_code import NOWHERE, outward
 from .windows import Windows
 
 SAMPLE_SECONDS = 0.05
 FLUSH_NS = SECOND // 2
+FLUSH_OVERDUE_NS = SECOND * 8 // 10
 
 
 class Recorder:
     _wake: threading.Event
     _growth: GrowthWatch | None
+    _stopper: Stopper
 
     def __init__(self, spool: Spool, settings: Settings) -> None:
         self._spool, self._settings = spool, settings
-        self._windows = Windows(spool, lambda: self._wake.set())
+        self._windows = ChosenWindows(spool) if spool.options["steps"] else Windows(spool, lambda: self._wake.set())
+        self._close_window = guarded(spool, "op windows", self._windows.close, always=True)
         self._at_step = guarded(spool, "op windows", self._windows.at_step)
         self._steps = StepClock(spool, self._before_call, self._after_first_call)
         self._activity = ActivitySampler(spool)
@@ -50,12 +55,12 @@ class Recorder:
     def watch_tensorflow(self, tf: ModuleType) -> None:
         self._attempt("settings", self._settings.watch_tensorflow, tf)
         self._attempt("steps", self._steps.watch_tensorflow)
-        self._attempt("op windows", self._windows.watch_tensorflow)
+        self._attempt("op windows", self._windows.profiler.watch_tensorflow)
         self._attempt("input pipelines", Pipelines(self._spool).watch_tensorflow)
         if hasattr(os, "register_at_fork"):
             # A child would inherit an open session that no thread of its own will ever close.
             os.register_at_fork(before=self._close_window, after_in_child=self._in_forked_child)
-        atexit.register(self._finish)
+        atexit.register(self.finish)
         self._start_thread()
 
     def watch_keras(self, keras: ModuleType) -> None:
@@ -76,6 +81,10 @@ class Recorder:
         if self._growth and self._growth.wants_census and not self._windows.is_open:
             self._growth.census_taken(self._spool.now())
             self._attempt("holders of memory", take_census, self._spool, outward(sys._getframe()))
+        # The agent's thread is held up while it exports a window.
+        if self._spool.now() - self._spool.flushed_ns > FLUSH_OVERDUE_NS:
+            self._spool.flush()
+        self._stopper.at_step(loop)
         self._at_step(loop)
 
     def _after_first_call(self) -> None:
@@ -91,6 +100,7 @@ class Recorder:
     def _forget_thread(self) -> None:
         self._has_thread = False
         self._growth = None
+        self._stopper = Stopper(self._spool)
         self._wake = threading.Event()
         self._sampling = threading.Lock()
 
@@ -102,7 +112,18 @@ class Recorder:
     def _run(self) -> None:
         with contextlib.suppress(OSError), open("/proc/thread-self/comm", "w") as name:
             name.write("tfprobe")
-        memory, flush_due_ns = MemorySampler(self._spool), 0
+        try:
+            self._sample_while_working()
+        except Exception as error:
+            self._spool.turn_off(describe(error))
+        with self._sampling:
+            self._close_window()
+        if not self._spool.working:
+            # A call that was running would otherwise keep its function alive.
+            self._steps.forget()
+
+    def _sample_while_working(self) -> None:
+        memory = MemorySampler(self._spool)
         while self._spool.working:
             self._wake.wait(SAMPLE_SECONDS)
             self._wake.clear()
@@ -115,10 +136,9 @@ class Recorder:
                 else:
                     self._sample(memory)
                 self._attempt("allocator stats", memory.sample_allocators)
-                if self._spool.now() >= flush_due_ns:
-                    flush_due_ns = self._spool.now() + FLUSH_NS
-                    self._attempt("some samples", self._spool.flush)
-        self._close_window()
+                if self._spool.now() - self._spool.flushed_ns >= FLUSH_NS:
+                    self._spool.flush()
+                    self._stopper.listen()
 
     def _sample(self, memory: MemorySampler) -> None:
         site = self._attempt("line samples", self._activity.sample, self._steps.stepping_thread)
@@ -128,17 +148,10 @@ class Recorder:
         if self._activity.is_mostly_eager:
             self._attempt("op windows", self._windows.take_without_steps)
 
-    def _close_window(self) -> None:
-        try:
-            self._windows.close()
-        except Exception as error:
-            self._spool.notice("op windows", f"{type(error).__name__}: {error}")
-
-    def _finish(self) -> None:
+    def finish(self) -> None:
         # Waits for the thread: an export still running when Python exits aborts the process.
         with self._sampling:
             self._is_exiting = True
-            self._close_window()
-            self._attempt("op windows", self._windows.stop)
+            guarded(self._spool, "op windows", self._windows.profiler.stop, always=True)()
             self._attempt("holders of memory", record_exhaustion, self._spool)
-            self._attempt("some samples", self._spool.flush)
+            self._spool.flush()

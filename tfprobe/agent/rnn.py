@@ -8,7 +8,7 @@ import weakref
 from types import ModuleType
 from typing import Any
 
-from .hooks import tf_module, watch
+from .hooks import tf_object, watch
 from .spool import Spool
 from .user_code import NOWHERE, Site, user_site
 
@@ -59,8 +59,8 @@ class RnnLayers:
         self._record(args[0], "tf_keras", frame and frame.f_locals.get("mask"), None)
 
     def _record(self, layer: Any, library: str, mask: Any, generic: bool | None) -> None:
-        ops = tf_module("framework.ops")
-        graph = None if tf_module("eager.context").executing_eagerly() else ops.get_default_graph()
+        ops = tf_object("framework.ops")
+        graph = None if tf_object("eager.context").executing_eagerly() else ops.get_default_graph()
         # Keras calls layers in a scratch graph just to learn their output shapes.
         if "scratch_graph" in getattr(graph, "name", "") or len(self._recorded) >= MAX_RECORDS:
             return
@@ -83,8 +83,8 @@ class RnnLayers:
             "use_bias": _argument(cell, "use_bias", bool),
             "reset_after": _argument(cell, "reset_after", bool),
             "use_cudnn": _argument(layer, "use_cudnn", str),
-            "masked": any(leaf is not None for leaf in tf_module("util.nest").flatten(mask)),
-            "xla": bool(graph and tf_module("ops.control_flow_util").GraphOrParentsInXlaContext(graph)),
+            "masked": any(leaf is not None for leaf in tf_object("util.nest").flatten(mask)),
+            "xla": bool(graph and tf_object("ops.control_flow_util").GraphOrParentsInXlaContext(graph)),
             "v1_graph": not ops.executing_eagerly_outside_functions(),
             "generic_loop": generic,
             "file": file,

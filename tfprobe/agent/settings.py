@@ -9,7 +9,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from .hooks import guarded, tf_module, watch
+from .hooks import guarded, tf_object, watch
 from .spool import Spool
 from .user_code import NOWHERE, Site, main_file, user_site
 
@@ -78,21 +78,31 @@ class Settings:
         self.record("python", "main_file", main_file())
         for module in (tf, sys.modules["numpy"]):
             self.record_package(module)
-        for name, value in tf_module("platform.build_info").build_info.items():
-            self.record("build", name, value)
+        guarded(self._spool, "build flags", self._record_build)()
+        guarded(self._spool, "thread settings", self._record_earlier_settings)(tf)
 
         def receiver(args: tuple[Any, ...], _: dict[str, Any]) -> Any:
             return args[0]
 
-        context = tf_module("eager.context").Context
+        context, session = "eager.context:Context", "client.session:BaseSession"
         for pool in _POOLS:
             watch(self._spool, "thread settings", context, pool, receiver, self._pools_set)
-        session = tf_module("client.session").BaseSession
         watch(self._spool, "thread settings", session, "__init__", receiver, self._session_made)
         watch(self._spool, "devices", context, "set_visible_devices", receiver, self._devices_chosen)
-        switches = tf_module("eager.def_function").run_functions_eagerly.__module__
-        for holder in (tf.config, sys.modules[switches]):
-            watch(self._spool, "eager switches", holder, "run_functions_eagerly", self._eagerness_set)
+        watch(self._spool, "eager switches", tf.config, "run_functions_eagerly", self._eagerness_set)
+
+    def _record_build(self) -> None:
+        for name, value in tf_object("platform.build_info:build_info").items():
+            self.record("build", name, value)
+
+    def _record_earlier_settings(self, tf: ModuleType) -> None:
+        """A traced block starts after the program has made some, on lines that nobody saw."""
+        context = tf_object("eager.context").context_safe()
+        for pool in _POOLS:
+            if getattr(context, pool, 0):
+                self.record("threads", pool, getattr(context, pool))
+        if tf.config.functions_run_eagerly():
+            self.record("eager", "run_functions_eagerly", True)
 
     def _eagerness_set(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.record("eager", "run_functions_eagerly", bool(*args, *kwargs.values()), user_site())
@@ -125,7 +135,7 @@ class Settings:
             loaded = sorted(set(_LIBRARY.findall(maps.read())))
             for name in {name for _, name in loaded}:
                 self.record("library", f"lib{name}", ", ".join(file for file, other in loaded if other == name))
-        self.record("build", "onednn", tf_module("util._pywrap_util_port").IsMklEnabled())
+        self.record("build", "onednn", tf_object("util._pywrap_util_port").IsMklEnabled())
 
     def _record_devices(self, devices: list[Any]) -> None:
         types = [device.device_type for device in devices]
@@ -135,5 +145,5 @@ class Settings:
 
 def initialised_context() -> Any:
     """TensorFlow's eager context, or None. Initialising it here would make the program's thread settings raise."""
-    context = tf_module("eager.context").context_safe()
+    context = tf_object("eager.context").context_safe()
     return context if context and context._initialized else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import _thread
 import contextlib
 import json
@@ -10,16 +11,24 @@ import time
 from collections import deque
 from typing import Any
 
+from . import lease
+
 FOLDER_VARIABLE = "TFPROBE_SPOOL"
-CLOCK_VARIABLE = "TFPROBE_CLOCK_OFFSET"
-SUPERVISOR_VARIABLE = "TFPROBE_SUPERVISOR"
+# Holds the supervisor's options, and has this name only while capture is on.
+SWITCH = "on.json"
+OFF_PREFIX = "off "
 SECOND = 10**9
+_SOURCE_COLUMNS = ("file", "root_file")
+_MAX_SOURCE_BYTES = 2_000_000
 
 
 class Spool:
-    def __init__(self, folder: str, clock_offset_ns: int) -> None:
+    def __init__(self, folder: str) -> None:
         self.folder = folder
-        self.clock_offset_ns = clock_offset_ns
+        with open(os.path.join(folder, SWITCH), "rb") as switch:
+            self.options: dict[str, Any] = json.load(switch)
+        self._clock_offset_ns: int = self.options["clock_offset_ns"]
+        self._kept_sources: set[str | None] = {None, ""}
         self.working = True
         self.forget()
 
@@ -28,10 +37,11 @@ class Spool:
         self._pending: deque[tuple[str, dict[str, Any]]] = deque()
         self._noticed: set[str] = set()
         self._flushing = _thread.allocate_lock()
+        self.flushed_ns = self.now()
 
     def now(self) -> int:
         """The host's clock: Unix nanoseconds at the run's start, and monotonic from there."""
-        return time.monotonic_ns() + self.clock_offset_ns
+        return time.monotonic_ns() + self._clock_offset_ns
 
     def add(self, table: str, /, **row: Any) -> None:
         if self.working:
@@ -42,22 +52,89 @@ class Spool:
             self._noticed.add(signal)
             self.add("notices", signal=signal, reason=reason)
 
-    def flush(self) -> None:
-        with self._flushing:
-            batches: dict[str, list[dict[str, Any]]] = {}
-            for _ in range(len(self._pending)):
-                table, row = self._pending.popleft()
-                batches.setdefault(table, []).append(row)
-            try:
-                for table, rows in batches.items():
-                    self._append(table, rows)
-            except OSError as error:
-                self.working = False
-                with contextlib.suppress(OSError):
-                    os.write(2, f"tfprobe: capture is off, and the program goes on: {error.strerror}\n".encode())
+    def mark(self, name: str) -> None:
+        """Marks are how the agent and the supervisor tell each other things."""
+        open(os.path.join(self.folder, name), "ab").close()
 
-    def _append(self, table: str, rows: list[dict[str, Any]]) -> None:
-        line = json.dumps({column: [row[column] for row in rows] for column in rows[0]}, ensure_ascii=False)
-        # Opened anew each time: a program that closes every descriptor would reuse a kept one for its own file.
-        with open(os.path.join(self.folder, f"{os.getpid()}.{table}.jsonl"), "ab") as file:
-            file.write(line.encode(errors="replace") + b"\n")
+    def has_mark(self, name: str) -> bool:
+        return os.path.exists(os.path.join(self.folder, name))
+
+    def keep_source(self, file: str | None) -> None:
+        """The code as it ran: the user may edit it during a long run, and ingest opens no file outside the run."""
+        if file not in self._kept_sources:
+            import linecache
+
+            self._kept_sources.add(file)
+            # A notebook's cells are only in the cache.
+            if file in linecache.cache or (os.path.isfile(file) and os.path.getsize(file) < _MAX_SOURCE_BYTES):  # type: ignore[arg-type]
+                self.add("sources", path=file, text="".join(linecache.getlines(str(file))))
+
+    def flush(self) -> None:
+        # A signal handler can get here while its own thread is flushing.
+        if not self.working or not self._flushing.acquire(timeout=1):
+            return
+        try:
+            self.flushed_ns = self.now()
+            if self.has_mark(SWITCH):
+                self._write_pending()
+                if lease.is_abandoned(self.folder):
+                    self.turn_off("tfprobe is no longer running")
+            else:
+                self.working = False
+        except Exception as error:
+            if raised_by_signal_handler(error):
+                raise
+            self.turn_off(describe(error))
+        finally:
+            self._flushing.release()
+
+    def turn_off(self, reason: str) -> None:
+        """For every process of the run. Only one can rename the switch, even on a full disk, and that one warns."""
+        self.working = False
+        self._pending.clear()
+        reason = "".join(char if char.isascii() and char.isprintable() and char != "/" else "?" for char in reason)
+        with contextlib.suppress(OSError):
+            try:
+                os.rename(os.path.join(self.folder, SWITCH), os.path.join(self.folder, OFF_PREFIX + reason[:150]))
+            except FileNotFoundError:
+                return
+            except OSError:
+                with contextlib.suppress(OSError):
+                    os.unlink(os.path.join(self.folder, SWITCH))
+            os.write(2, off_warning(reason).encode())
+
+    def _write_pending(self) -> None:
+        batches = self._take_pending()
+        for rows in batches.values():
+            for column in rows[0].keys() & _SOURCE_COLUMNS:
+                for file in {row[column] for row in rows}:
+                    self.keep_source(file)
+        for table, rows in (*batches.items(), *self._take_pending().items()):
+            line = json.dumps({column: [row[column] for row in rows] for column in rows[0]}, ensure_ascii=False)
+            # Opened anew each time: a program that closes every descriptor would reuse a kept one for its own file.
+            with open(os.path.join(self.folder, f"{os.getpid()}.{table}.jsonl"), "ab") as stream:
+                stream.write(line.encode(errors="replace") + b"\n")
+
+    def _take_pending(self) -> dict[str, list[dict[str, Any]]]:
+        batches: dict[str, list[dict[str, Any]]] = {}
+        for _ in range(len(self._pending)):
+            table, row = self._pending.popleft()
+            batches.setdefault(table, []).append(row)
+        return batches
+
+
+def off_warning(reason: str) -> str:
+    return f"tfprobe: capture is off, and the program goes on: {reason}\n"
+
+
+def describe(error: Exception) -> str:
+    return getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+
+
+def raised_by_signal_handler(error: Exception) -> bool:
+    """The program's handlers run wherever its main thread is, so its SIGALRM timeout can surface in the agent."""
+    handlers = {getattr(_signal.getsignal(number), "__code__", None) for number in _signal.valid_signals()}
+    entry = error.__traceback__
+    while entry and entry.tb_frame.f_code not in handlers:
+        entry = entry.tb_next
+    return entry is not None

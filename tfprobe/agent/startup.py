@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import atexit
-import functools
+import contextlib
 import os
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from .hooks import ImportWatcher, guarded
+from .duration import IMPORTING
+from .hooks import ImportWatcher, guarded, unwatch, watch
 from .settings import Settings
-from .spool import CLOCK_VARIABLE, FOLDER_VARIABLE, SUPERVISOR_VARIABLE, Spool
+from .spool import FOLDER_VARIABLE, Spool, describe
 from .under_scalene import SCALENE_VARIABLE, FrameworkBlocker
 
 if TYPE_CHECKING:
@@ -18,38 +19,70 @@ if TYPE_CHECKING:
 
 
 def start() -> None:
-    folder = os.environ[FOLDER_VARIABLE]
-    # A process that outlives the trace still hands these variables to its children.
-    if not os.path.isdir(folder):
-        return
-    spool = Spool(folder, int(os.environ[CLOCK_VARIABLE]))
-    settings = Settings(spool)
+    # A process that outlives the capture still hands the variable to its children.
+    with contextlib.suppress(OSError):
+        spool = Spool(os.environ[FOLDER_VARIABLE])
+        # A launcher can pass it to other machines, whose clocks and pids mean nothing here.
+        if __import__("_socket").gethostname() == spool.options["host"]:
+            Agent(spool).start()
 
-    @functools.cache
-    def recorder() -> Recorder:
+
+class Agent:
+    def __init__(self, spool: Spool) -> None:
+        self._spool, self._settings = spool, Settings(spool)
+        self._recorder: Recorder | None = None
+        on_tensorflow = guarded(spool, "TensorFlow", lambda module: self._started_recorder().watch_tensorflow(module))
+        on_keras = guarded(spool, "Keras", lambda module: self._started_recorder().watch_keras(module))
+        self._imports = ImportWatcher(
+            guarded(spool, "--duration", lambda: spool.mark(IMPORTING)),
+            {"tensorflow": on_tensorflow, "keras": on_keras, "tf_keras": on_keras},
+        )
+
+    def start(self) -> None:
+        try:
+            self._install()
+        except Exception as error:
+            self._spool.turn_off(describe(error))
+
+    def stop(self) -> None:
+        """Leaves the process as it was, but for handlers at fork, which cannot be removed and do nothing."""
+        if self._recorder:
+            self._recorder.finish()
+        self._spool.flush()
+        self._spool.working = False
+        atexit.unregister(self._spool.flush)
+        unwatch(self._spool)
+        with contextlib.suppress(ValueError):
+            sys.meta_path.remove(self._imports)
+
+    def _install(self) -> None:
+        spool = self._spool
+        sys.meta_path.insert(0, self._imports)
+        if SCALENE_VARIABLE in os.environ:
+            sys.meta_path.insert(0, FrameworkBlocker())
+        allow_stack_sampling = guarded(spool, "Python stacks", self._allow_stack_sampling)
+        allow_stack_sampling()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=spool.forget)
+            os.register_at_fork(after_in_child=allow_stack_sampling)
+        guarded(spool, "settings", self._settings.watch_python)()
+        atexit.register(spool.flush)
+        # Forked workers end this way, with no exit hook.
+        watch(spool, "the last steps", os, "_exit", self._flush)
+        self._imports.report_loaded()
+        spool.flush()
+
+    def _flush(self, *_: Any) -> None:
+        self._spool.flush()
+
+    def _started_recorder(self) -> Recorder:
         from .recorder import Recorder
 
-        return Recorder(spool, settings)
+        self._recorder = self._recorder or Recorder(self._spool, self._settings)
+        return self._recorder
 
-    on_tensorflow = guarded(spool, "TensorFlow", lambda module: recorder().watch_tensorflow(module))
-    on_keras = guarded(spool, "Keras", lambda module: recorder().watch_keras(module))
-    sys.meta_path.insert(0, ImportWatcher({"tensorflow": on_tensorflow, "keras": on_keras, "tf_keras": on_keras}))
-    if SCALENE_VARIABLE in os.environ:
-        sys.meta_path.insert(0, FrameworkBlocker())
+    def _allow_stack_sampling(self) -> None:
+        if os.path.exists("/proc/sys/kernel/yama/ptrace_scope"):
+            from . import libc
 
-    allow_stack_sampling = guarded(spool, "Python stacks", _allow_stack_sampling)
-    allow_stack_sampling()
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=spool.forget)
-        os.register_at_fork(after_in_child=allow_stack_sampling)
-    guarded(spool, "settings", settings.watch_python)()
-    flush = guarded(spool, "some samples", spool.flush)
-    flush()
-    atexit.register(flush)
-
-
-def _allow_stack_sampling() -> None:
-    if os.path.exists("/proc/sys/kernel/yama/ptrace_scope"):
-        from . import libc
-
-        libc.allow_tracing_by(int(os.environ[SUPERVISOR_VARIABLE]))
+            libc.allow_tracing_by(self._spool.options["supervisor_pid"])

@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from .graphs import GraphReader
-from .hooks import guarded, tf_module, watch
+from .hooks import guarded, tf_object, watch
 from .loop import Loop
 from .spool import Spool
 from .tracings import Tracings
@@ -47,17 +47,14 @@ class StepClock:
         self._graphs = GraphReader(self._spool)
 
     def watch_tensorflow(self) -> None:
-        self._is_eager = tf_module("eager.context").executing_eagerly
-        functions = tf_module("eager.def_function").Function
-        concrete = tf_module("eager.function").ConcreteFunction
+        self._is_eager = tf_object("eager.context").executing_eagerly
+        functions, concrete = "eager.def_function:Function", "eager.function:ConcreteFunction"
         self._watch(functions, "__call__", lambda args, _: self._enter_function(args[0], args[0]._name))
         self._watch(concrete, "__call__", lambda args, _: self._enter_function(args[0], args[0].graph.name))
         self._watch(
-            tf_module("eager.backprop").GradientTape,
-            "gradient",
-            lambda *_: self._enter_eagerly("eager", "GradientTape.gradient"),
+            "eager.backprop:GradientTape", "gradient", lambda *_: self._enter_eagerly("eager", "GradientTape.gradient")
         )
-        self._watch(tf_module("client.session").BaseSession, "run", self._enter_session)
+        self._watch("client.session:BaseSession", "run", self._enter_session)
         watch(self._spool, "op placements", concrete, "_call_flat", self._graph_runs)
         self._tracings.watch_tensorflow()
 
@@ -66,7 +63,7 @@ class StepClock:
         self._watch(keras.Model, "test_step", lambda *_: self._enter_eagerly("eager", "test_step"))
         self._watch(keras.Model, "predict_step", lambda *_: self._enter_eagerly("eager", "predict_step"))
 
-    def _watch(self, owner: type, method: str, enter: Callable[..., _Call | None]) -> None:
+    def _watch(self, owner: type | str, method: str, enter: Callable[..., _Call | None]) -> None:
         watch(self._spool, "steps", owner, method, enter, self._leave)
 
     def _enter_eagerly(self, kind: str, function: str) -> _Call | None:

@@ -9,7 +9,7 @@ import sys
 import weakref
 from typing import Any
 
-from .hooks import tf_module, watch
+from .hooks import tf_object, watch
 from .spool import Spool
 from .user_code import NOWHERE, Site, first_user_site, op_site, outward, user_site
 
@@ -25,7 +25,7 @@ class Tracings:
         self._sites: weakref.WeakKeyDictionary[Any, Site] = weakref.WeakKeyDictionary()
 
     def watch_tensorflow(self) -> None:
-        watch(self._spool, "tracings", tf_module("eager.def_function").Function, "__init__", self._made)
+        watch(self._spool, "tracings", "eager.def_function:Function", "__init__", self._made)
 
     def _made(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
         # A decorated method gets a function per instance, made at whichever line first calls it.
@@ -55,7 +55,7 @@ class Tracings:
         )
 
     def _describe(self, name: str, value: Any) -> dict[str, str]:
-        leaves = tf_module("util.nest").flatten(value)
+        leaves = tf_object("util.nest").flatten(value)
         described = [self._describe_leaf(leaf) for leaf in leaves[:MAX_LEAVES]]
         kinds = {kind for kind, _ in described}
         text = ", ".join(text for _, text in described)

@@ -11,7 +11,9 @@ from types import FrameType
 from typing import Any
 
 AGENT_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
-_LIBRARY = re.compile(r"(site|dist)-packages[/\\]|[/\\]lib(64)?[/\\]python3[.\dt]*[/\\]|^<|^$|__autograph_generated_")
+_LIBRARY = re.compile(
+    r"(site|dist)-packages[/\\]|[/\\]lib(64)?[/\\]python3[.\dt]*[/\\]|^<(?!ipython-input)|^$|__autograph_generated_"
+)
 
 KERAS_KINDS = {
     "fit": "fit",
@@ -44,7 +46,9 @@ def main_file() -> str | None:
 @functools.lru_cache(maxsize=4096)
 def user_path(file: str) -> str | None:
     """The absolute path of one of this process's own source files; None for a library's."""
-    return os.path.abspath(file) if is_user_file(file, main_file()) else None
+    if not is_user_file(file, main_file()):
+        return None
+    return file if file.startswith("<") else os.path.abspath(file)
 
 
 def first_user_site(innermost_first: Iterable[tuple[str, int | None]]) -> Site:

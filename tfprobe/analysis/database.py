@@ -15,7 +15,6 @@ from tfprobe.analysis.library import library
 from tfprobe.errors import TfprobeError
 from tfprobe.store.run import Run
 from tfprobe.store.schema import TABLES
-from tfprobe.store.tables import table_files
 
 ROWS_PER_FETCH = 10_000
 
@@ -76,7 +75,7 @@ def sql_errors(doing: str) -> Iterator[None]:
 
 
 def _dataset(runs: Sequence[Run], table: str) -> ds.Dataset:
-    files = [(str(file), ds.field("run") == run.name) for run in runs for file in table_files(run, table)]
+    files = [(str(file), ds.field("run") == run.name) for run in runs for file in run.table_files(table)]
     return ds.FileSystemDataset.from_paths(
         [path for path, _ in files],
         schema=TABLES[table].schema.insert(0, pa.field("run", pa.string())),

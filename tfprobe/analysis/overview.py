@@ -20,6 +20,11 @@ _QUERIES = {
         FROM exhaustions e ORDER BY time_ns LIMIT 1""",
     "holders": "FROM holders SEMI JOIN exhaustions USING (host, pid) WHERE held_mb >= 0.5 ORDER BY held_mb DESC",
     "scalene_lines": "FROM scalene_lines",
+    "memory_kills": """
+        SELECT pid, to_mb(rss_bytes) AS used_mb, to_mb(limit_bytes) AS limit_mb, count(*) OVER () AS kills,
+               pid IN (SELECT arg_min(pid, start_ns) FROM processes) AS is_program
+        FROM memory_kills ORDER BY time_ns LIMIT 1""",
+    "steps": "FROM _pace",
 }
 
 
@@ -29,6 +34,8 @@ class Overview:
     exhaustions: Rows
     holders: Rows
     scalene_lines: Rows
+    memory_kills: Rows
+    steps: Rows
 
 
 def overview(database: Database) -> Overview:

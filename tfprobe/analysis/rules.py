@@ -10,7 +10,7 @@ from typing import Any
 from tfprobe.analysis.config import Config
 from tfprobe.analysis.database import Database, open_runs, sql_errors
 from tfprobe.analysis.library import library
-from tfprobe.analysis.overview import overview
+from tfprobe.analysis.overview import Rows, overview
 from tfprobe.analysis.ranking import rank
 from tfprobe.analysis.sql_file import SqlFile, load_folder
 from tfprobe.analysis.thresholds import with_thresholds
@@ -42,34 +42,48 @@ def analyze(
     *,
     with_overviews: bool = False,
 ) -> Verdicts:
-    config, verdicts, found = config or Config(), Verdicts(), []
+    config, verdicts = config or Config(), Verdicts()
+    found: list[tuple[Finding, Sequence[str]]] = []
     for run in runs:
-        with open_runs([run]) as database:
-            database.set_variable("target", target or run.manifest().get("target"))
-            for rule in rules.values():
-                rows = _rows(database, run, rule, config)
-                findings = [
-                    (_finding(run, rule, row), row.get("caused_by") or []) for row in rows if not row.get("skipped")
-                ]
-                shown = [pair for pair in findings if pair[0].id not in config.ignore]
-                found += shown
-                if not rows:
-                    verdicts.passed.append(Passed(run.name, rule.name))
-                elif not shown:
-                    reasons = (
-                        ["its findings are ignored in pyproject.toml"]
-                        if findings
-                        else [str(row["skipped"]) for row in rows]
-                    )
-                    verdicts.skipped.append(Skipped(run.name, rule.name, "; ".join(sorted(set(reasons)))))
-            if with_overviews:
-                with sql_errors(f"{run.name} could not be read"):
-                    verdicts.overviews[run.name] = overview(database)
+        # Each worker of a job is judged alone, since each has its own cores and limits.
+        per_worker: dict[str, list[Rows]] = {name: [] for name in rules}
+        for part in run.parts:
+            manifest = part.manifest()
+            rank_column = {} if manifest.rank is None else {"rank": manifest.rank}
+            with open_runs([Run(run.path, (part,))]) as database:
+                database.set_variable("target", target or manifest.target)
+                for name, rule in rules.items():
+                    per_worker[name].append([rank_column | row for row in _rows(database, run, rule, config)])
+                if with_overviews:
+                    with sql_errors(f"{run.name} could not be read"):
+                        verdicts.overviews.setdefault(run.name, []).append(overview(database))
+        for name, rule in rules.items():
+            found += _conclude(verdicts, run, rule, per_worker[name], config)
     verdicts.findings = rank(found)
     return verdicts
 
 
-def _rows(database: Database, run: Run, rule: SqlFile, config: Config) -> list[dict[str, Any]]:
+def _conclude(
+    verdicts: Verdicts, run: Run, rule: SqlFile, per_worker: list[Rows], config: Config
+) -> list[tuple[Finding, Sequence[str]]]:
+    """Returns the rule's findings, each with its possible causes. With none, lists it as passed or skipped."""
+    rows = [row for own_rows in per_worker for row in own_rows]
+    findings = [(_finding(run, rule, row), row.get("caused_by") or []) for row in rows if not row.get("skipped")]
+    if len(per_worker) > 1:
+        # Workers run the same code, so the one that suffers most stands for all.
+        findings = list({pair[0].id: pair for pair in sorted(findings, key=lambda pair: pair[0].importance)}.values())
+    shown = [pair for pair in findings if pair[0].id not in config.ignore]
+    if findings and not shown:
+        verdicts.skipped.append(Skipped(run.name, rule.name, "its findings are ignored in pyproject.toml"))
+    elif not findings and all(per_worker):
+        reasons = {str(row["skipped"]) for row in rows}
+        verdicts.skipped.append(Skipped(run.name, rule.name, "; ".join(sorted(reasons))))
+    elif not findings:
+        verdicts.passed.append(Passed(run.name, rule.name))
+    return shown
+
+
+def _rows(database: Database, run: Run, rule: SqlFile, config: Config) -> Rows:
     if rule.name in config.ignore:
         return [{"skipped": "ignored in pyproject.toml"}]
     with sql_errors(f"the rule {rule.name} failed on {run.name}"):

@@ -52,7 +52,8 @@ class Verdicts:
     findings: list[Finding] = field(default_factory=list)
     passed: list[Passed] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    overviews: dict[str, Overview] = field(default_factory=dict)
+    # Per run, one for each of its parts.
+    overviews: dict[str, list[Overview]] = field(default_factory=dict)
 
     def reach(self, severity: str) -> bool:
         return any(SEVERITIES.index(finding.severity) >= SEVERITIES.index(severity) for finding in self.findings)

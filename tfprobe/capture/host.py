@@ -9,42 +9,56 @@ import psutil
 
 from tfprobe.agent.spool import SECOND, Spool
 from tfprobe.capture.limits import Cgroups
-from tfprobe.capture.threads import ThreadSampler
+from tfprobe.capture.threads import ProcessTimeSampler, ThreadSampler
 
 # Reading PSS walks the process's page tables, so it gets at most this share of a core per process.
 MAX_PSS_DUTY = 0.005
 
 
-def allowed_cores() -> set[int]:
-    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+def allowed_cores(pid: int) -> set[int]:
+    return os.sched_getaffinity(pid) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
 
 
 def usable_cores(cores: set[int], cgroups: Cgroups) -> float:
     return min(len(cores), cgroups.cpu_quota_cores() or len(cores))
 
 
+def free_bytes(cgroups: Cgroups) -> int:
+    return min(room for room in (psutil.virtual_memory().available, cgroups.available_bytes()) if room is not None)
+
+
+def is_running(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 @dataclass
 class _Member:
     process: psutil.Process
-    threads: ThreadSampler
+    threads: ThreadSampler | ProcessTimeSampler
     pss_due_ns: int = 0
 
 
 class HostSampler:
-    def __init__(self, spool: Spool, root_pid: int) -> None:
+    def __init__(self, spool: Spool, root_pid: int, cores: set[int]) -> None:
         self._spool = spool
-        self._launch_cores = allowed_cores()
+        self._launch_cores = cores
         self._members: dict[int, _Member] = {}
         self._root = psutil.Process(root_pid)
         self._last_ns, self._last_idle_seconds = spool.now(), self._idle_seconds()
-        self._last_throttling = Cgroups.of(root_pid).throttling()
+        self.cgroups = Cgroups.of(root_pid)
+        self.resident_bytes: dict[int, int] = {}
+        self._last_throttling = self.cgroups.throttling()
         self._has_thread_stats = os.path.exists("/proc/self/schedstat")
         if not self._has_thread_stats:
-            spool.notice("thread samples", "this system has no /proc/PID/schedstat")
-
-    @property
-    def pids(self) -> set[int]:
-        return set(self._members)
+            spool.notice("run-queue waits", "this system has no /proc/PID/schedstat")
+        self._find_new_members()
+        # What a process did before it was watched belongs to no interval.
+        for member in self._members.values():
+            with contextlib.suppress(psutil.Error, OSError):
+                member.threads.read_changes()
 
     def sample(self) -> float:
         """Returns the CPU seconds that it took, less those of reading PSS, which has its own budget."""
@@ -52,20 +66,21 @@ class HostSampler:
         self._find_new_members()
         start_ns, end_ns, idle_seconds = self._last_ns, self._spool.now(), self._idle_seconds()
         cores: set[int] = set()
-        cpu_ns = {self._root.pid: 0}
+        cpu_ns, self.resident_bytes = {self._root.pid: 0}, {}
         for pid, member in list(self._members.items()):
             try:
-                if self._has_thread_stats:
-                    cpu_ns[pid], process_cores = member.threads.sample(start_ns, end_ns)
-                    cores |= process_cores
+                changes, process_cores = member.threads.read_changes()
+                for change in changes:
+                    self._spool.add("thread_samples", pid=pid, start_ns=start_ns, end_ns=end_ns, **change)
+                cpu_ns[pid] = sum(change["cpu_ns"] for change in changes)
+                cores |= process_cores
                 self._sample_memory(member, end_ns)
             except (psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
                 del self._members[pid]
             except (psutil.AccessDenied, PermissionError):
                 self._spool.notice("samples of some processes", "permission to read them was denied")
         # The command may have moved the real work into a cgroup of its own.
-        cgroups = Cgroups.of(max(cpu_ns, key=cpu_ns.__getitem__))
-        free = (psutil.virtual_memory().available, cgroups.available_bytes())
+        cgroups = self.cgroups = Cgroups.of(max(cpu_ns, key=cpu_ns.__getitem__))
         throttling = cgroups.throttling()
         periods, throttled = (new - old for new, old in zip(throttling, self._last_throttling, strict=True))
         self._spool.add(
@@ -75,15 +90,20 @@ class HostSampler:
             usable_cores=float(usable_cores(cores, cgroups)) if cores else None,
             idle_cores=(idle_seconds - self._last_idle_seconds) * SECOND / (end_ns - start_ns),
             throttled_share=throttled / periods if periods > 0 else None,
-            available_bytes=min(room for room in free if room is not None),
+            available_bytes=free_bytes(cgroups),
         )
         self._last_ns, self._last_idle_seconds, self._last_throttling = end_ns, idle_seconds, throttling
         return (time.thread_time_ns() - self._cost_from_ns) / SECOND
 
     def _find_new_members(self) -> None:
         with contextlib.suppress(psutil.Error):
-            for process in (self._root, *self._root.children(recursive=True)):
-                if process.pid not in self._members:
+            tree = (self._root, *self._root.children(recursive=True))
+            # tfprobe can itself be a descendant of what it watches.
+            own = {os.getpid()}
+            if os.getpid() in (process.pid for process in tree):
+                own.update(helper.pid for helper in psutil.Process().children(recursive=True))
+            for process in tree:
+                if process.pid not in self._members and process.pid not in own:
                     self._admit(process)
 
     def _admit(self, process: psutil.Process) -> None:
@@ -91,12 +111,14 @@ class HostSampler:
             self._spool.add(
                 "processes", pid=process.pid, parent_pid=process.ppid(), name=process.name(), start_ns=self._spool.now()
             )
-            self._members[process.pid] = _Member(process, ThreadSampler(self._spool, process.pid))
+            threads = ThreadSampler(self._spool, process.pid) if self._has_thread_stats else ProcessTimeSampler(process)
+            self._members[process.pid] = _Member(process, threads)
 
     def _sample_memory(self, member: _Member, now: int) -> None:
         memory, pss_bytes = member.process.memory_info(), None
         if not memory.rss:
             return
+        self.resident_bytes[member.process.pid] = memory.rss
         if now >= member.pss_due_ns:
             cpu_before = time.thread_time_ns()
             with contextlib.suppress(psutil.AccessDenied):

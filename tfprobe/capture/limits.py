@@ -1,9 +1,11 @@
-"""The CPU quota and free memory that cgroups, v1 or v2, leave a process."""
+"""What cgroups, v1 or v2, allow a process, and how often they have enforced it."""
 
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 CGROUP_ROOT = Path("/sys/fs/cgroup")
+# Version 1 writes a number near 2**63 for no limit.
+_NO_LIMIT = 2**62
 
 
 class Cgroups:
@@ -15,6 +17,9 @@ class Cgroups:
     @classmethod
     def of(cls, pid: int) -> "Cgroups":
         return cls(_read(Path(f"/proc/{pid}/cgroup")))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Cgroups) and self._groups == other._groups
 
     def cpu_quota_cores(self) -> float | None:
         quotas = []
@@ -35,7 +40,7 @@ class Cgroups:
         """Room under the tightest memory limit. The page cache counts as room, since it is dropped before a kill."""
         room = []
         for folder in self._folders("memory"):
-            limit = _read(folder / "memory.max") or _read(folder / "memory.limit_in_bytes")
+            limit = _memory_limit(folder)
             used = _read(folder / "memory.current") or _read(folder / "memory.usage_in_bytes")
             if limit.isdigit() and used.isdigit():
                 stats = _read_stats(folder / "memory.stat")
@@ -45,6 +50,18 @@ class Cgroups:
                 room.append(max(int(limit) - int(used) + cache, 0))
         return min(room, default=None)
 
+    def memory_limit_bytes(self) -> int | None:
+        limits = [int(limit) for limit in map(_memory_limit, self._folders("memory")) if limit.isdigit()]
+        return min((limit for limit in limits if limit < _NO_LIMIT), default=None)
+
+    def memory_kills(self) -> int:
+        """How many processes the kernel has killed for memory: in the group, or else on the machine."""
+        files = [
+            folder / name for folder in self._folders("memory") for name in ("memory.events", "memory.oom_control")
+        ]
+        counts = (_read_stats(file).get("oom_kill") for file in (*files, Path("/proc/vmstat")))
+        return int(next(filter(None, counts), 0))
+
     def _folders(self, controller: str) -> Iterator[Path]:
         """The group and its ancestors, which limit it too. A container sees its own group as the root."""
         for controllers, path in self._groups:
@@ -52,6 +69,10 @@ class Cgroups:
                 group = PurePosixPath(path.lstrip("/"))
                 mount = self._root / controller if controllers else self._root
                 yield from (mount / ancestor for ancestor in (group, *group.parents))
+
+
+def _memory_limit(folder: Path) -> str:
+    return _read(folder / "memory.max") or _read(folder / "memory.limit_in_bytes")
 
 
 def _read_stats(path: Path) -> dict[str, str]:

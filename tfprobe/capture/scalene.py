@@ -1,5 +1,6 @@
 """The command and the variables that run a script under Scalene."""
 
+import contextlib
 import json
 import subprocess
 from pathlib import Path
@@ -24,6 +25,12 @@ def scalene_variables(python: str) -> dict[str, str]:
         raise TfprobeError(f"--scalene needs Scalene 2 in the environment of {python}; install it there")
     variables: dict[str, str] = json.loads(asked.stdout.splitlines()[-1])
     return variables | {SCALENE_VARIABLE: "1"}
+
+
+def has_scalene(python: str) -> bool:
+    with contextlib.suppress(TfprobeError):
+        return bool(scalene_variables(python))
+    return False
 
 
 def under_scalene(command: list[str], output: Path) -> list[str]:

@@ -1,12 +1,17 @@
 """Drives py-spy. It writes only when it ends and keeps no times, so it runs in chunks."""
 
+import contextlib
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sysconfig
+from pathlib import Path
 
+from tfprobe.agent import libc
 from tfprobe.agent.spool import SECOND, Spool
+from tfprobe.agent.user_code import is_user_file
 
 RATE_HZ = 20
 MIN_CHUNK_SECONDS, MAX_CHUNK_SECONDS = 2, 30
@@ -40,11 +45,12 @@ class StackSampler:
                 stdout=subprocess.DEVNULL,
                 stderr=log,
                 start_new_session=True,
+                preexec_fn=libc.die_with_parent if os.name == "posix" else None,
             )
 
     def stop(self) -> None:
         if running := self._running:
-            running.send_signal(signal.SIGINT)
+            running.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
             try:
                 running.wait(timeout=2)
             except subprocess.TimeoutExpired:
@@ -61,9 +67,22 @@ class StackSampler:
         self._running, now = None, self._spool.now()
         if os.path.exists(self._path("json")):
             self._has_stacks = True
+            with contextlib.suppress(ValueError):
+                self._keep_only_code(Path(self._path("json")))
             name = os.path.basename(self._path("json"))
             self._spool.add("stack_chunks", name=name, start_ns=self._chunk_start_ns, end_ns=now)
         elif ended.returncode > 0:
             with open(self._path("log"), errors="replace") as log:
                 self._failure = f"py-spy: {log.readline().strip()}"
             self._retry_ns = now + min(now - self._began_ns, MAX_RETRY_SECONDS * SECOND)
+        os.unlink(self._path("log"))
+
+    def _keep_only_code(self, chunk: Path) -> None:
+        document = json.loads(chunk.read_bytes())
+        for frame in document["shared"]["frames"]:
+            if not frame["file"]:
+                # py-spy's own frames hold command lines, and so perhaps secrets.
+                frame["name"] = ""
+            elif frame["file"].isprintable() and is_user_file(frame["file"], None):
+                self._spool.keep_source(os.path.normpath(frame["file"]))
+        chunk.write_text(json.dumps(document))

@@ -5,6 +5,8 @@ import sys
 import typer
 
 from tfprobe.cli.analyze import analyze
+from tfprobe.cli.attach import attach
+from tfprobe.cli.doctor import doctor
 from tfprobe.cli.explain import explain
 from tfprobe.cli.import_ import import_
 from tfprobe.cli.schema import schema
@@ -26,7 +28,7 @@ app.command(context_settings={"allow_interspersed_args": False})(trace)
 app.command("import")(import_)
 # A query may start with a comment.
 app.command(context_settings={"ignore_unknown_options": True})(sql)
-for command in (analyze, explain, schema, workloads):
+for command in (attach, analyze, explain, schema, workloads, doctor):
     app.command()(command)
 
 

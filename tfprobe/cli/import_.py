@@ -18,7 +18,7 @@ def import_(
     from tfprobe.report.text import printable
 
     run = import_profiles(paths, output or latest.default_path("import"))
-    latest.remember(run)
-    count = len(run.manifest()["files"])
+    latest.remember(run.path)
+    count = len(run.manifest().files)
     next_step = shlex.join(["tfprobe", "analyze", run.name])
     print(printable(f"Imported {count} trace{'s' * (count != 1)}. Next: {next_step}"), file=sys.stderr)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tfprobe.store.latest import latest
-from tfprobe.store.run import Run
+if TYPE_CHECKING:
+    from tfprobe.store.run import Run
 
 
 class Target(StrEnum):
@@ -34,5 +34,8 @@ RuleFoldersOption = Annotated[
 ]
 
 
-def runs_at(paths: Sequence[Path]) -> list[Run]:
-    return list(dict.fromkeys(map(Run.open, paths))) or [latest()]
+def runs_at(paths: Sequence[Path]) -> "list[Run]":
+    from tfprobe.ingest.opening import open_run
+    from tfprobe.store.latest import latest
+
+    return list(dict.fromkeys(map(open_run, paths or [latest()])))

@@ -1,13 +1,13 @@
+import os
+import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from tfprobe.cli.options import OutputOption, RuleFoldersOption, TargetOption
 from tfprobe.errors import TfprobeError
-from tfprobe.store import latest
-from tfprobe.store.run import Run
 
 
 def trace(
@@ -19,37 +19,63 @@ def trace(
         str | None, typer.Option(metavar="EXE", help="The Python that runs the script. Default: tfprobe's own.")
     ] = None,
     target: TargetOption = None,
+    steps: Annotated[
+        str | None,
+        typer.Option(metavar="A:B", help="Trace the ops of steps A to B-1, counted from 0, and of no others."),
+    ] = None,
+    duration: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Stop the program after this much training, such as 60 or 5m."),
+    ] = None,
     scalene: Annotated[
         bool, typer.Option("--scalene", help="Add Scalene's figures per line. Python code runs 2 to 3 times slower.")
     ] = False,
     rule_folders: RuleFoldersOption = None,
 ) -> None:
     """Run a program unmodified and print what is wrong with it. Exits with the program's status."""
-    from tfprobe.analysis.config import load_config
-    from tfprobe.analysis.rules import analyze, load_rules
+    from tfprobe.agent.spool import describe, off_warning
     from tfprobe.capture.command import other_active_environment, resolve_command
-    from tfprobe.capture.scalene import scalene_variables
+    from tfprobe.capture.options import parse_duration, parse_steps
+    from tfprobe.capture.recording import Recording, is_lack_of_space, new_manifest
+    from tfprobe.capture.scalene import scalene_variables, under_scalene
     from tfprobe.capture.supervisor import supervise
-    from tfprobe.ingest.traced_run import finish_run
-    from tfprobe.report.findings import write_text
-    from tfprobe.report.text import printable
+    from tfprobe.cli.recording import Reporter, say
+    from tfprobe.store import latest
+    from tfprobe.store.manifest import Manifest
 
-    command, rules = resolve_command(words, python), load_rules(rule_folders or [])
-    # Read first, so that a typo in it does not cost a whole run.
-    config = load_config(Path.cwd(), rules)
+    command, reporter = resolve_command(words, python), Reporter(rule_folders or [])
+    seconds = None if duration is None else parse_duration(duration)
+    chosen_steps = None if steps is None else parse_steps(steps)
     if scalene and not words[0].endswith(".py"):
         raise TfprobeError(f"--scalene applies to a .py script, and {words[0]} is not one")
-    variables = scalene_variables(command[0]) if scalene else None
+    variables = scalene_variables(command[0]) if scalene else {}
     if command[0] == sys.executable and not python and (active := other_active_environment()):
-        hint = f"running tfprobe's own Python; for the active environment, add --python {active}/bin/python"
-        print(f"tfprobe: {printable(hint)}", file=sys.stderr)
-    run = Run.create(output or latest.default_path(Path(words[0]).stem))
-    manifest = supervise(run, command, variables)
+        say(f"running tfprobe's own Python; for the active environment, add --python {active}/bin/python")
+
+    path = output or latest.default_path(Path(words[0]).stem)
+    manifest = Manifest(source="trace", target=target, steps=chosen_steps, scalene=scalene)
     try:
-        finish_run(run, manifest | {"target": target, "scalene": scalene})
-        latest.remember(run)
-        write_text([run], analyze([run], rules, config=config, with_overviews=True), sys.stderr)
-    except Exception as error:
-        # The exit status stays the program's: whatever launched it depends on that.
-        print(f"tfprobe: no report for {printable(f'{run.name}: {error}')}", file=sys.stderr)
-    raise typer.Exit(manifest["exit_status"])
+        recording = Recording(path, new_manifest(manifest, os.getpid(), command, dict(os.environ)))
+    except OSError as error:
+        if not is_lack_of_space(error):
+            raise
+        print(off_warning(describe(error)), end="", file=sys.stderr, flush=True)
+        _become(command)
+    latest.remember(path)
+    launched = under_scalene(command, recording.run.scalene_profile) if scalene else command
+    status = supervise(recording, launched, words, variables, seconds)
+    # Whatever happens here, the exit status stays the program's: whatever launched it depends on that.
+    try:
+        reporter.finish(recording)
+    except KeyboardInterrupt:
+        say(f"the report was interrupted; tfprobe analyze gives it for {recording.run.path}")
+    except (Exception, SystemExit) as error:
+        say(f"no report for {recording.run.path}: {error}")
+    raise typer.Exit(status)
+
+
+def _become(command: list[str]) -> NoReturn:
+    # Python ignores these for itself.
+    for name in {"SIGPIPE", "SIGXFSZ"} & set(dir(signal)):
+        signal.signal(getattr(signal, name), signal.SIG_DFL)
+    os.execvp(command[0], command)

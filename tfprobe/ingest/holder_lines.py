@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tfprobe.ingest.source import FUNCTIONS, parsed
+from tfprobe.ingest.source import FUNCTIONS, Sources
 from tfprobe.store.run import Run
 from tfprobe.store.tables import read_rows
 
@@ -13,23 +13,24 @@ _ADDING_METHODS = ("add", "append", "appendleft", "extend", "insert", "put", "se
 _REPEATED = (ast.For, ast.While, *FUNCTIONS)
 
 
-def holder_lines(run: Run) -> Iterator[dict[str, Any]]:
+def holder_lines(run: Run, sources: Sources) -> Iterator[dict[str, Any]]:
     holders = {(row["root_file"], row["path"]) for row in read_rows(run, "censuses", "root_file", "path")}
+    holders = set(filter(all, holders))
     if not holders:
         return
     files = {file for file, _ in holders} | {row["file"] for row in read_rows(run, "line_samples", "file")}
-    additions = [addition for file in sorted(filter(None, files)) for addition in _additions(file)]
+    additions = [addition for file in sorted(filter(None, files)) for addition in _additions(file, sources)]
     for root_file, path in holders:
         # In `agent.memory[...].state`, the container is `memory`.
         name = re.split(r"[\[(]", path)[0].rpartition(".")[2]
         sites = [(file, line) for added_to, file, line in additions if added_to == name]
-        if sites and root_file and path != name:
+        if sites and path != name:
             file, line = min(sites, key=lambda site: (site[0] != root_file, site))
             yield {"root_file": root_file, "path": path, "file": file, "line": line}
 
 
-def _additions(file: str) -> set[tuple[str, str, int]]:
-    tree = parsed(file)
+def _additions(file: str, sources: Sources) -> set[tuple[str, str, int]]:
+    tree = sources.parsed(file)
     scopes = [
         node for node in ast.walk(tree) if isinstance(node, _REPEATED) and getattr(node, "name", "") != "__init__"
     ]

@@ -1,30 +1,38 @@
 """Existing profiler files to a new run."""
 
-import shutil
+import gzip
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfprobe.errors import TfprobeError
+from tfprobe.errors import TfprobeError, as_text
 from tfprobe.ingest import xspace
-from tfprobe.ingest.xspace_proto import decode
+from tfprobe.ingest.xspace_proto import MAX_FILE_BYTES, check_size, decode
+from tfprobe.store.manifest import Manifest
 from tfprobe.store.run import TRACE_SUFFIX, Run
 from tfprobe.store.tables import Origin, TableWriter
+
+_GZIP_SUFFIX = ".gz"
+_COPY_BYTES = 1 << 20
 
 
 def import_profiles(paths: Sequence[Path], output: Path) -> Run:
     files = _trace_files(paths)
-    folder_was_there = output.exists()
-    run = Run.create(output)
+    for file in files:
+        check_size(file.stat().st_size, file)
+    new_folders = [folder for folder in (output, *output.parents) if not folder.exists()]
+    manifest = Manifest(source="import", files=[as_text(file.name) for file in files])
+    run = Run.create(output, manifest)
     try:
         writer = TableWriter(run)
         for file in files:
             _import_file(writer, file)
-        run.write_manifest({"source": "import", "finished": True, "files": [file.name for file in files]})
+        run.finish(manifest)
     except BaseException:
-        for written in list(run.path.iterdir()):
-            shutil.rmtree(written) if written.is_dir() else written.unlink()
-        if not folder_was_there:
-            run.path.rmdir()
+        run.discard()
+        for folder in new_folders:
+            if not any(folder.iterdir()):
+                folder.rmdir()
         raise
     return run
 
@@ -34,23 +42,43 @@ def _trace_files(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise TfprobeError(f"{path} does not exist")
-        # macOS leaves a hidden "._" twin beside each file that it archives.
-        found = sorted(filter(Path.is_file, path.rglob(f"[!.]*{TRACE_SUFFIX}"))) if path.is_dir() else [path]
+        found = _traces_under(path) if path.is_dir() else [path]
         if not found:
             raise TfprobeError(f"{path} holds no *{TRACE_SUFFIX} file; TensorBoard keeps them in plugins/profile")
         files.update({file.resolve(): file for file in found})
-    return list(files.values())
+    # `gzip -k` leaves both forms of one trace.
+    return [file for real, file in files.items() if real.suffix != _GZIP_SUFFIX or real.with_suffix("") not in files]
+
+
+def _traces_under(folder: Path) -> list[Path]:
+    # macOS leaves a hidden "._" twin beside each file that it archives.
+    found = folder.rglob(f"[!.]*{TRACE_SUFFIX}*")
+    return sorted(file for file in found if _plain_name(file).endswith(TRACE_SUFFIX) and file.is_file())
+
+
+def _plain_name(file: Path) -> str:
+    return as_text(file.name).removesuffix(_GZIP_SUFFIX)
 
 
 def _import_file(writer: TableWriter, file: Path) -> None:
-    space = decode(file)
     # TensorBoard names the host after the file: the workers of one job may all give the same hostname inside.
-    host = file.name.removesuffix(TRACE_SUFFIX) if file.name.endswith(TRACE_SUFFIX) else file.stem
-    session = file.absolute().parent.name.strip(".") or "profile"
+    name = _plain_name(file)
+    host = name.removesuffix(TRACE_SUFFIX) if name.endswith(TRACE_SUFFIX) else Path(name).stem
+    session = as_text(file.absolute().parent.name).strip(".") or "profile"
     copy, attempt = writer.run.profiles / session / f"{host}{TRACE_SUFFIX}", 1
     while copy.exists():
         attempt += 1
         copy = writer.run.profiles / f"{session}-{attempt}" / copy.name
     copy.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(file, copy)
-    xspace.write_window(writer, Origin(host), space, copy, xspace.WindowClock())
+    _unpack(file, copy)
+    xspace.write_window(writer, Origin(host), decode(copy, shown_as=file), copy, xspace.WindowClock())
+
+
+def _unpack(file: Path, copy: Path) -> None:
+    """Stops just past the limit, since a small gzip file can hold any amount."""
+    try:
+        with (gzip.open if file.suffix == _GZIP_SUFFIX else open)(file, "rb") as source, copy.open("wb") as target:
+            while target.tell() <= MAX_FILE_BYTES and (block := source.read(_COPY_BYTES)):
+                target.write(block)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise TfprobeError(f"{file} is truncated, or is not gzipped ({error})") from None

@@ -8,24 +8,46 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from tfprobe.agent.user_code import AGENT_FOLDER, is_user_file
-from tfprobe.ingest.source import producer_at
+from tfprobe.ingest.source import Sources
 
 _THREAD = re.compile(r'Process (\d+) Thread (\w+)(?: "(.*)")?', re.DOTALL)
 
 
-def read_stacks(file: Path, main_files: Mapping[int, str]) -> Iterator[dict[str, Any]]:
-    document = json.loads(file.read_bytes())
-    frames = [
-        {"function": frame["name"], "file": frame["file"] and os.path.normpath(frame["file"]), "line": frame["line"]}
-        for frame in document["shared"]["frames"]
+class _Frame(msgspec.Struct):
+    name: str
+    file: str | None
+    line: int | None
+
+
+class _Shared(msgspec.Struct):
+    frames: list[_Frame]
+
+
+class _Profile(msgspec.Struct):
+    name: str
+    samples: list[tuple[int, ...]]
+
+
+class _Chunk(msgspec.Struct):
+    shared: _Shared
+    profiles: list[_Profile]
+
+
+def read_stacks(file: Path, main_files: Mapping[int, str], sources: Sources) -> Iterator[dict[str, Any]]:
+    document = msgspec.convert(json.loads(file.read_bytes()), _Chunk)
+    frames: list[dict[str, Any]] = [
+        {"function": frame.name, "file": frame.file and os.path.normpath(frame.file), "line": frame.line}
+        for frame in document.shared.frames
     ]
-    for profile in document["profiles"]:
-        thread = _THREAD.match(profile["name"])
+    for profile in document.profiles:
+        thread = _THREAD.match(profile.name)
         if not thread:
             continue
         pid = int(thread[1])
-        for indices, samples in Counter(map(tuple, profile["samples"])).items():
+        for indices, samples in Counter(profile.samples).items():
             # Frames with no file are py-spy's own, and hold command lines.
             stack = [frames[index] for index in indices if frames[index]["file"]]
             if not stack or stack[0]["file"].startswith(AGENT_FOLDER):
@@ -35,7 +57,7 @@ def read_stacks(file: Path, main_files: Mapping[int, str]) -> Iterator[dict[str,
                 continue
             stack = [frame for frame in stack if not frame["file"].startswith(AGENT_FOLDER)]
             own = [frame for frame in stack if is_user_file(frame["file"], main_files.get(pid))]
-            producers = (producer_at(frame["file"], frame["function"], frame["line"]) for frame in own)
+            producers = (sources.producer_at(frame["file"], frame["function"], frame["line"] or 0) for frame in own)
             yield {
                 "pid": pid,
                 "tid": int(thread[2]) if thread[2].isdigit() else None,

@@ -1,30 +1,40 @@
-"""What the user's source files say, read once the program has ended."""
+"""What the user's source files said when they ran, from the copies in the spool."""
 
 import ast
+import warnings
+from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-@cache
-def parsed(file: str) -> ast.Module:
-    """Empty for a file that is gone, or that this Python cannot parse."""
-    try:
-        return ast.parse(Path(file).read_bytes())
-    except (OSError, SyntaxError, ValueError):
-        return ast.parse("")
+class Sources:
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self._texts = texts
+        self.parsed, self.producer_at = cache(self._parsed), cache(self._producer_at)
+        self._lines = cache(lambda file: texts.get(file, "").split("\n"))
 
+    def line(self, file: str, number: int) -> str:
+        return "".join(self._lines(file)[number - 1 : number])
 
-@cache
-def producer_at(file: str, function: str, line: int) -> str | None:
-    """The function's name with its class, if it is a generator, a __getitem__ or a __next__."""
-    for parent in ast.walk(parsed(file)):
-        for node in ast.iter_child_nodes(parent):
-            if isinstance(node, FUNCTIONS) and node.name == function and node.lineno <= line <= (node.end_lineno or 0):
-                name = f"{parent.name}.{function}" if isinstance(parent, ast.ClassDef) else function
-                return name if function in ("__getitem__", "__next__") or _yields(node) else None
-    return None
+    def _parsed(self, file: str) -> ast.Module:
+        """Empty for a file that was not kept, or that this Python cannot parse."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(self._texts.get(file, ""))
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return ast.parse("")
+
+    def _producer_at(self, file: str, function: str, line: int) -> str | None:
+        """The function's name with its class, if it is a generator, a __getitem__ or a __next__."""
+        for parent in ast.walk(self.parsed(file)):
+            for node in ast.iter_child_nodes(parent):
+                if not isinstance(node, FUNCTIONS) or node.name != function:
+                    continue
+                if node.lineno <= line <= (node.end_lineno or 0):
+                    name = f"{parent.name}.{function}" if isinstance(parent, ast.ClassDef) else function
+                    return name if function in ("__getitem__", "__next__") or _yields(node) else None
+        return None
 
 
 def _yields(node: ast.AST) -> bool:

@@ -1,7 +1,6 @@
 """The text of the lines that a finding can blame. A report then shows the code as it ran, and opens no other file."""
 
-import linecache
-
+from tfprobe.ingest.source import Sources
 from tfprobe.store.run import Run
 from tfprobe.store.schema import TABLES
 from tfprobe.store.tables import read_rows
@@ -9,10 +8,9 @@ from tfprobe.store.tables import read_rows
 MAX_CHARACTERS = 200
 
 
-def source_lines(run: Run) -> dict[str, str]:
+def source_lines(run: Run, sources: Sources) -> dict[str, str]:
     tables = [name for name, table in TABLES.items() if "line" in table.schema.names]
     sites = {(row["file"], row["line"]) for table in tables for row in read_rows(run, table, "file", "line")}
     return {
-        f"{file}:{line}": linecache.getline(file, line).strip()[:MAX_CHARACTERS]
-        for file, line in sorted(filter(all, sites))
+        f"{file}:{line}": sources.line(file, line).strip()[:MAX_CHARACTERS] for file, line in sorted(filter(all, sites))
     }

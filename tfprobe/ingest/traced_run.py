@@ -1,14 +1,22 @@
-"""Turns the spool of a program that has ended into the run's tables and manifest."""
+"""Turns a spool into a run's tables and manifest. It only reads the spool, which may still be growing."""
 
+import dataclasses
 import shutil
-from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+import msgspec
+import pyarrow.compute as pc
+
+from tfprobe.agent.spool import OFF_PREFIX, SECOND
 from tfprobe.errors import TfprobeError
-from tfprobe.ingest import pyspy, scalene, spool, xspace
+from tfprobe.ingest import pyspy, scalene, xspace
 from tfprobe.ingest.holder_lines import holder_lines
+from tfprobe.ingest.source import Sources
 from tfprobe.ingest.source_lines import source_lines
+from tfprobe.ingest.spool import SpoolReader
 from tfprobe.ingest.xspace_proto import decode
+from tfprobe.store.manifest import Dropped, Manifest
 from tfprobe.store.run import TRACE_SUFFIX, Run
 from tfprobe.store.schema import TABLES
 from tfprobe.store.tables import Origin, TableWriter, read_rows
@@ -16,88 +24,121 @@ from tfprobe.store.tables import Origin, TableWriter, read_rows
 # The supervisor writes these about the host, not about a process.
 _HOST_TABLES = ("host_samples", "gpu_samples")
 _CORE_COUNTS = ("usable_cores", "affinity_cores", "physical_cores")
+_NO_AGENT = "the agent never started: the command ran no Python 3.9 or later, or ran it with -I, -E or -S"
+_ATTACHED = "attach watches from outside; tfprobe trace records these"
 
 
-def finish_run(run: Run, manifest: dict[str, Any]) -> None:
-    machine = manifest["machine"]
-    writer, host = TableWriter(run), Origin(machine["host"])
-    for table in TABLES:
-        for pid, file in spool.spool_files(run.spool, table):
-            origin = host if table in _HOST_TABLES else Origin(host.host, pid=pid)
-            for columns in spool.read_columns(file, table):
-                writer.write(table, origin, columns)
-
-    settings = sorted(read_rows(run, "settings"), key=lambda row: row["time_ns"])
-    if not settings:
-        reason = "the agent never started: the command ran no Python 3.9 or later, or ran it with -I, -E or -S"
-        writer.write_rows("notices", host, [{"signal": "steps, ops and settings", "reason": reason}])
-    _write_windows(writer, host, manifest["end_ns"])
-    _write_stacks(writer, host, {row["pid"]: row["value"] for row in settings if row["name"] == "main_file"})
-    if manifest.get("scalene"):
-        _write_scalene(writer, host)
-    writer.write_rows("holder_lines", host, list(holder_lines(run)))
-    summary = {key: manifest[key] for key in ("start_ns", "end_ns", "command", "exit_status")}
-    writer.write_rows("runs", host, [summary | {key: machine[key] for key in _CORE_COUNTS}])
-
-    dropped = dict.fromkeys((row["signal"], row["reason"]) for row in read_rows(run, "notices"))
-    run.write_manifest(
-        {
-            **manifest,
-            "settings": _summarise(settings),
-            "dropped": [{"signal": signal, "reason": reason} for signal, reason in dropped],
-            "source_lines": source_lines(run),
-            "finished": True,
-        }
-    )
-    shutil.rmtree(run.spool, ignore_errors=True)
+def convert_spool(recorded: Run, manifest: Manifest, result: Run) -> None:
+    if not manifest.machine or not recorded.spool.is_dir():
+        raise TfprobeError(f"{recorded.name} is damaged: it is unfinished, and its raw records in spool/ are gone")
+    _Conversion(recorded, manifest, result, Origin(manifest.machine.host, manifest.rank)).run()
 
 
-def _records(run: Run, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    for pid, file in spool.spool_files(run.spool, name):
-        yield from ((pid, record) for record in spool.read_records(file))
+class _Conversion:
+    def __init__(self, recorded: Run, manifest: Manifest, result: Run, host: Origin) -> None:
+        self._recorded, self._manifest, self._result, self._host = recorded, manifest, result, host
+        self._spool, self._writer = SpoolReader(recorded.spool), TableWriter(result)
+        # When each process last wrote.
+        self._last_ns: dict[int, int] = {}
 
+    def run(self) -> None:
+        self._write_tables()
+        texts = [(row["path"], row["text"]) for _, row in self._spool.records("sources")]
+        sources = Sources(dict(reversed(texts)))
+        settings = sorted(read_rows(self._result, "settings"), key=lambda row: row["time_ns"] or 0)
+        self._write_windows()
+        self._write_stacks({row["pid"]: row["value"] for row in settings if row["name"] == "main_file"}, sources)
+        if self._manifest.scalene:
+            self._write_scalene()
+        self._writer.write_rows("holder_lines", self._host, list(holder_lines(self._result, sources)))
+        last_ns = max(self._manifest.start_ns, *self._last_ns.values(), 0)
+        was_turned_off = self._note_gaps(has_agent=any(row["kind"] == "python" for row in settings))
+        end_ns = self._manifest.end_ns or last_ns
+        self._write_summary(last_ns if was_turned_off else end_ns)
 
-def _write_windows(writer: TableWriter, host: Origin, run_end_ns: int) -> None:
-    run = writer.run
-    closed = {(row["pid"], row["start_ns"]) for row in read_rows(run, "overheads")}
-    for pid, window in _records(run, "opened_windows"):
-        origin = Origin(host.host, pid=pid)
-        if (pid, window["start_ns"]) not in closed:
-            writer.write_rows(
-                "overheads", origin, [{"kind": "window", "start_ns": window["start_ns"], "end_ns": run_end_ns}]
+        dropped = dict.fromkeys((str(row["signal"]), str(row["reason"])) for row in read_rows(self._result, "notices"))
+        self._result.finish(
+            msgspec.structs.replace(
+                self._manifest,
+                end_ns=end_ns,
+                settings=_summarise(settings),
+                dropped=[Dropped(*notice) for notice in dropped],
+                source_lines=source_lines(self._result, sources),
             )
-        try:
-            exported = next((run.spool / window["name"]).rglob(f"*{TRACE_SUFFIX}"))
-            space = decode(exported)
-        except (StopIteration, TfprobeError):
-            writer.write_rows(
-                "notices", origin, [{"signal": "an op window", "reason": "it was never written out whole"}]
-            )
-            continue
-        file = run.profiles / window["name"] / f"{host.host}{TRACE_SUFFIX}"
-        file.parent.mkdir(parents=True)
-        exported.rename(file)
-        xspace.write_window(
-            writer, origin, space, file, xspace.WindowClock(window["start_ns"], window["ahead_of_wall_ns"])
         )
 
+    def _of(self, pid: int | None) -> Origin:
+        return dataclasses.replace(self._host, pid=pid)
 
-def _write_stacks(writer: TableWriter, host: Origin, main_files: dict[int, str]) -> None:
-    for _, chunk in _records(writer.run, "stack_chunks"):
-        span = {"start_ns": chunk["start_ns"], "end_ns": chunk["end_ns"]}
+    def _notice(self, signal: str, reason: str) -> None:
+        self._writer.write_rows("notices", self._host, [{"signal": signal, "reason": reason}])
+
+    def _write_tables(self) -> None:
+        for table in TABLES:
+            for pid, columns in self._spool.columns(table):
+                self._writer.write(table, self._of(None if table in _HOST_TABLES else pid), columns)
+                for name in columns.keys() & {"time_ns", "end_ns"}:
+                    self._last_ns[pid] = max(self._last_ns.get(pid, 0), pc.max(columns[name]).as_py() or 0)
+
+    def _write_windows(self) -> None:
+        closed = {row["start_ns"] for row in read_rows(self._result, "overheads") if row["kind"] == "window"}
+        # Windows from a profiler server have no step clock beside them, and so are read as imported ones are.
+        has_clock = self._manifest.source != "attach"
+        for pid, window in self._spool.records("opened_windows"):
+            start_ns, folder = window["start_ns"], self._spool.entry(window["name"])
+            if start_ns not in closed:
+                end_ns = max(self._last_ns.get(pid, 0), start_ns) + SECOND
+                cost = {"kind": "window", "start_ns": start_ns, "end_ns": end_ns}
+                self._writer.write_rows("overheads", self._of(pid), [cost])
+            try:
+                exported = next(folder.rglob(f"*{TRACE_SUFFIX}"))
+                space = decode(exported)
+            except (StopIteration, TfprobeError):
+                if start_ns not in closed and self._manifest.ending != "unknown":
+                    self._notice("an op window", "its process ended while it was open")
+                continue
+            file = self._result.profiles / folder.name / f"{Path(self._host.host).name}{TRACE_SUFFIX}"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(exported, file)
+            clock = xspace.WindowClock(start_ns, window["ahead_of_wall_ns"])
+            xspace.write_window(self._writer, self._of(pid if has_clock else None), space, file, clock)
+
+    def _write_stacks(self, main_files: dict[int, str], sources: Sources) -> None:
+        watched = {row["pid"] for row in read_rows(self._result, "processes", "pid")}
+        for supervisor, chunk in self._spool.records("stack_chunks"):
+            span = {"start_ns": chunk["start_ns"], "end_ns": chunk["end_ns"]}
+            try:
+                rows = list(pyspy.read_stacks(self._spool.entry(chunk["name"]), main_files, sources))
+            except (FileNotFoundError, ValueError, IndexError):
+                self._notice("some Python stacks", "py-spy was cut short")
+            else:
+                own = [row | span for row in rows if row["pid"] != supervisor or supervisor in watched]
+                self._writer.write_rows("python_stacks", self._host, own)
+
+    def _write_scalene(self) -> None:
         try:
-            rows = [row | span for row in pyspy.read_stacks(writer.run.spool / chunk["name"], main_files)]
-        except ValueError:
-            writer.write_rows("notices", host, [{"signal": "some Python stacks", "reason": "py-spy was cut short"}])
-        else:
-            writer.write_rows("python_stacks", host, rows)
+            self._writer.write_rows("scalene_lines", self._host, scalene.read_lines(self._recorded.scalene_profile))
+        except (FileNotFoundError, ValueError, LookupError, TypeError):
+            self._notice("Scalene's figures", "it wrote no whole profile")
 
+    def _note_gaps(self, has_agent: bool) -> bool:
+        """Returns whether capture was turned off before the end."""
+        reasons = [file.name.removeprefix(OFF_PREFIX) for file in self._spool.folder.glob(f"{OFF_PREFIX}*")]
+        for reason in reasons:
+            self._notice("the rest of the run", f"capture was turned off: {reason}")
+        if not has_agent and not reasons:
+            self._notice("steps, ops and settings", _ATTACHED if self._manifest.source == "attach" else _NO_AGENT)
+        if self._spool.damaged_lines:
+            self._notice("some samples", f"{self._spool.damaged_lines} of the spool's lines could not be read")
+        if self._manifest.steps and not self._result.table_files("windows"):
+            self._notice("the op window of --steps", f"no loop got past step {self._manifest.steps[0]}")
+        return bool(reasons)
 
-def _write_scalene(writer: TableWriter, host: Origin) -> None:
-    try:
-        writer.write_rows("scalene_lines", host, scalene.read_lines(writer.run.scalene_profile))
-    except (OSError, ValueError, LookupError):
-        writer.write_rows("notices", host, [{"signal": "Scalene's figures", "reason": "it wrote no whole profile"}])
+    def _write_summary(self, end_ns: int) -> None:
+        told = {key: getattr(self._manifest, key) for key in ("start_ns", "command", "exit_status", "ending")}
+        cores = {key: getattr(self._manifest.machine, key) for key in _CORE_COUNTS}
+        row = {**told, **cores, "end_ns": end_ns, "made_by": self._manifest.source}
+        self._writer.write_rows("runs", self._host, [row])
 
 
 def _summarise(settings: list[dict[str, Any]]) -> dict[str, dict[str, str | None]]:
@@ -107,5 +148,5 @@ def _summarise(settings: list[dict[str, Any]]) -> dict[str, dict[str, str | None
     summary: dict[str, dict[str, str | None]] = {}
     for row in settings:
         if row["pid"] == pid:
-            summary.setdefault(row["kind"], {})[row["name"]] = row["value"]
+            summary.setdefault(str(row["kind"]), {})[str(row["name"])] = row["value"]
     return summary

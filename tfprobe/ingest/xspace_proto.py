@@ -6,14 +6,13 @@ from typing import Any
 
 import ptars
 import pyarrow as pa
-from google.protobuf import descriptor_pb2, descriptor_pool
 
 from tfprobe.errors import TfprobeError
+from tfprobe.protos import describe_messages
 
-# Protobuf's own limit on one message.
-MAX_FILE_BYTES = 2**31 - 1
+# A trace is decoded whole, which takes many times its size in memory.
+MAX_FILE_BYTES = 10**9
 
-# The wire format, as "number name type". A "*" marks a repeated field and a "?" one whose absence matters.
 # Maps are declared as the repeated entries that they are on the wire. Text is declared as bytes because
 # TensorFlow writes it unchecked, and one bad byte must not cost the whole trace.
 _MESSAGES = {
@@ -32,36 +31,26 @@ _MESSAGES = {
 
 @cache
 def _decoder() -> Any:
-    field_class = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(name="xspace.proto", package="tfprobe", syntax="proto3")
-    for message_name, fields in _MESSAGES.items():
-        message = file.message_type.add(name=message_name)
-        for declaration in fields.split(", "):
-            number, name, marked_type = declaration.split()
-            type_name = marked_type.rstrip("*?")
-            label = field_class.LABEL_REPEATED if marked_type.endswith("*") else field_class.LABEL_OPTIONAL
-            field = message.field.add(name=name, number=int(number), label=label)
-            if type_name in _MESSAGES:
-                field.type, field.type_name = field_class.TYPE_MESSAGE, f".tfprobe.{type_name}"
-            else:
-                field.type = field_class.Type.Value(f"TYPE_{type_name.upper()}")
-            if marked_type.endswith("?"):
-                field.oneof_index, field.proto3_optional = len(message.oneof_decl), True
-                message.oneof_decl.add(name=f"_{name}")
-    descriptor = descriptor_pool.DescriptorPool().AddSerializedFile(file.SerializeToString())
-    return ptars.HandlerPool([descriptor]).get_for_message(descriptor.message_types_by_name["Space"])
+    space = describe_messages(_MESSAGES)["Space"]
+    return ptars.HandlerPool([space.file]).get_for_message(space)
 
 
-def decode(path: Path) -> pa.StructScalar:
-    size = path.stat().st_size
-    if not size:
-        raise TfprobeError(f"{path} is empty")
+def check_size(size: int, shown_as: Path) -> None:
     if size > MAX_FILE_BYTES:
-        raise TfprobeError(f"{path} is over 2 GB, the limit of the trace format")
+        raise TfprobeError(f"{shown_as} holds over {MAX_FILE_BYTES // 10**9} GB, the limit; profile fewer steps")
+
+
+def decode(path: Path, shown_as: Path | None = None) -> pa.StructScalar:
+    name, size = shown_as or path, path.stat().st_size
+    if not size:
+        raise TfprobeError(f"{name} is empty")
+    check_size(size, name)
     try:
         space = _decoder().list_to_record_batch([path.read_bytes()]).to_struct_array()[0]
     except ValueError as error:
-        raise TfprobeError(f"{path} is truncated, or is not an uncompressed .xplane.pb trace ({error})") from None
+        raise TfprobeError(
+            f"{name} is truncated, or is not an .xplane.pb trace; a gzipped one must end in .gz ({error})"
+        ) from None
     if not any(plane["name"].as_py() for plane in space["planes"]):
-        raise TfprobeError(f"{path} holds no host or device, so it is not a usable .xplane.pb trace")
+        raise TfprobeError(f"{name} holds no host or device, so it is not a usable .xplane.pb trace")
     return space

@@ -2,22 +2,22 @@
 
 import dataclasses
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from rich.console import Console
 from rich.text import Text
 
 from tfprobe.analysis.overview import Overview
 from tfprobe.analysis.verdicts import Finding, Location, Verdicts
-from tfprobe.report.overview import scalene_notes, step_time_notes, write_exhaustion
+from tfprobe.report.overview import kill_sentence, scalene_notes, step_time_notes, write_exhaustion
+from tfprobe.report.summary import summary
 from tfprobe.report.text import plain_console, printable, write_notes
 from tfprobe.report.values import to_json
 from tfprobe.store.run import Run
 
 _STYLES = {"note": "bold cyan", "warning": "bold yellow", "error": "bold red"}
-_PACKAGES = {"tensorflow": "TensorFlow", "keras": "Keras", "tf_keras": "tf_keras"}
 
 
 def write_json(verdicts: Verdicts, stream: TextIO) -> None:
@@ -28,16 +28,16 @@ def write_json(verdicts: Verdicts, stream: TextIO) -> None:
 def write_text(runs: Sequence[Run], verdicts: Verdicts, stream: TextIO) -> None:
     console = plain_console(stream)
     for run in runs:
-        manifest, overview = run.manifest(), verdicts.overviews[run.name]
-        source_lines = manifest.get("source_lines", {})
+        manifests, overviews = [part.manifest() for part in run.parts], verdicts.overviews[run.name]
+        source_lines = {place: text for manifest in manifests for place, text in manifest.source_lines.items()}
+        overview = next((overview for overview in overviews if overview.steps), overviews[0])
         console.print()
         console.print(Text(f"tfprobe  {printable(run.name)}", "bold"), soft_wrap=True)
-        for line in _summary(manifest):
+        for line in summary(manifests):
             console.print(printable(line), style="dim", soft_wrap=True)
-        for failure in overview.exhaustions:
-            console.print(f"\nThe run ended in ResourceExhaustedError on {failure['device']}", style=_STYLES["error"])
-            _write_place(console, failure["file"] and Location(failure["file"], failure["line"]), source_lines)
-            write_exhaustion(console, overview)
+        ran_out = [overview for overview in overviews if overview.exhaustions or overview.memory_kills]
+        for failed in ran_out:
+            _write_lack_of_memory(console, failed, source_lines)
         findings = [finding for finding in verdicts.findings if finding.run == run.name]
         for finding in findings:
             _write_finding(console, finding, source_lines, overview)
@@ -48,15 +48,25 @@ def write_text(runs: Sequence[Run], verdicts: Verdicts, stream: TextIO) -> None:
             if entry.run == run.name:
                 skipped.setdefault(entry.reason, []).append(entry.rule)
         console.print()
-        if not findings and not overview.exhaustions:
+        if not findings and not ran_out:
             console.print(_all_clear(len(passed), sum(map(len, skipped.values()))), style="bold")
+        gaps = (f"{gap.signal}: {gap.reason}" for manifest in manifests for gap in manifest.dropped)
         write_notes(
             console,
             step_time_notes(overview)
             + [("passed", ", ".join(passed))] * bool(passed)
             + [("skipped", f"{', '.join(rules)}: {reason}") for reason, rules in skipped.items()]
-            + [("missing", f"{entry['signal']}: {entry['reason']}") for entry in manifest.get("dropped", [])],
+            + [("missing", gap) for gap in dict.fromkeys(gaps)],
         )
+
+
+def _write_lack_of_memory(console: Console, overview: Overview, source_lines: dict[str, str]) -> None:
+    for kill in overview.memory_kills:
+        console.print(f"\n{kill_sentence(kill)}", style=_STYLES["error"])
+    for failure in overview.exhaustions:
+        console.print(f"\nThe run ended in ResourceExhaustedError on {failure['device']}", style=_STYLES["error"])
+        _write_place(console, failure["file"] and Location(failure["file"], failure["line"]), source_lines)
+        write_exhaustion(console, overview)
 
 
 def _all_clear(passed: int, skipped: int) -> str:
@@ -69,27 +79,15 @@ def _all_clear(passed: int, skipped: int) -> str:
     )
 
 
-def _summary(manifest: dict[str, Any]) -> Iterator[str]:
-    if "command" not in manifest:
-        return
-    settings = manifest["settings"]
-    if python := settings.get("python"):
-        packages = settings.get("package", {})
-        versions = [f"{label} {packages[name]}" for name, label in _PACKAGES.items() if name in packages]
-        yield f"Python {python['version']} ({python['executable']}), {', '.join(versions) or 'no TensorFlow'}"
-    seconds, cores = (manifest["end_ns"] - manifest["start_ns"]) / 1e9, manifest["machine"]["usable_cores"]
-    yield f"{seconds:.1f} s on {cores:g} usable core{'s' * (cores != 1)}, exit status {manifest['exit_status']}"
-    if manifest.get("scalene"):
-        yield "Scalene slowed this run's Python, which can hide or inflate a fault. Judge speed on a run without it."
-
-
 def _write_finding(console: Console, finding: Finding, source_lines: dict[str, str], overview: Overview) -> None:
-    share = f" ({finding.step_share:.0%} of each step)" if finding.step_share is not None else ""
+    whole = "each step" if overview.steps else "the time"
+    share = f" ({finding.step_share:.0%} of {whole})" if finding.step_share is not None else ""
     heading = Text.assemble(
         (finding.severity, _STYLES[finding.severity]),
         f"  {printable(finding.rule)}  ",
         (printable(finding.title), "bold"),
         share + " (predicted)" * (finding.basis == "predicted"),
+        printable(f" on rank {finding.evidence['rank']}") if "rank" in finding.evidence else "",
     )
     console.print()
     for line in heading.wrap(console, console.width):

@@ -1,5 +1,7 @@
 """The parts of the terminal report that are no findings."""
 
+from typing import Any
+
 from rich.console import Console
 
 from tfprobe.analysis.overview import Overview
@@ -30,6 +32,14 @@ def scalene_notes(overview: Overview, place: Location | None) -> list[tuple[str,
         for row in overview.scalene_lines
         if place == Location(row["file"], row["line"])
     ]
+
+
+def kill_sentence(kill: dict[str, Any]) -> str:
+    who = "the program" if kill["is_program"] else f"the program's process {kill['pid']}"
+    others = f" and {kill['kills'] - 1} more" * (kill["kills"] > 1)
+    used = f" It was last seen using {kill['used_mb']:,.0f} MB." if kill["used_mb"] else ""
+    limit = f" Its cgroup's limit is {kill['limit_mb']:,.0f} MB." if kill["limit_mb"] else ""
+    return f"Out of memory: the kernel killed {who}{others}.{used}{limit}"
 
 
 def write_exhaustion(console: Console, overview: Overview) -> None:

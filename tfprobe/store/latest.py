@@ -6,14 +6,13 @@ import os
 import time
 from pathlib import Path
 
-from tfprobe.errors import TfprobeError
-from tfprobe.store.run import Run
+from tfprobe.errors import TfprobeError, as_text
 
 DEFAULT_FOLDER = Path("tfprobe-runs")
 
 
 def default_path(label: str) -> Path:
-    return DEFAULT_FOLDER / f"{label}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    return DEFAULT_FOLDER / f"{as_text(label)}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
 
 
 def _pointer() -> Path:
@@ -22,17 +21,17 @@ def _pointer() -> Path:
     return state / "tfprobe" / "latest" / hashlib.sha256(os.getcwdb()).hexdigest()[:16]
 
 
-def remember(run: Run) -> None:
+def remember(path: Path) -> None:
     # A read-only home costs only this convenience.
     with contextlib.suppress(OSError):
         _pointer().parent.mkdir(parents=True, exist_ok=True)
-        _pointer().write_bytes(bytes(run.path))
+        _pointer().write_bytes(bytes(path.resolve()))
 
 
-def latest() -> Run:
+def latest() -> Path:
     manifests = list(DEFAULT_FOLDER.glob("*/run.json"))
     with contextlib.suppress(OSError):
         manifests += Path(os.fsdecode(_pointer().read_bytes())).glob("run.json")
     if not manifests:
         raise TfprobeError("no run was made from this folder yet; name one, or make one with trace or import")
-    return Run.open(max(manifests, key=lambda manifest: manifest.stat().st_mtime_ns).parent)
+    return max(manifests, key=lambda manifest: manifest.stat().st_mtime_ns).parent

@@ -1,54 +1,82 @@
 """The run folder: run.json, Arrow tables and op windows."""
 
-import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+import contextlib
+import os
+import shutil
+import uuid
+import zlib
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from tfprobe.errors import TfprobeError
+import msgspec
 
-FORMAT_VERSION = 1
+from tfprobe.errors import TfprobeError, as_text
+from tfprobe.store.manifest import FORMAT_VERSION, Manifest, Versioned
+
 TRACE_SUFFIX = ".xplane.pb"
+# Leaves out what other programs add, such as macOS's "._" twins.
+_TABLE_FILE = "[0-9]*.arrow"
+_DRAFT = "run.json.*.tmp"
 
 
 @dataclass(frozen=True)
 class Run:
     path: Path
+    # Where its tables are, if not in its own folder: in those of a job's workers, or in a snapshot.
+    stored_in: tuple["Run", ...] | None = field(default=None, compare=False)
 
     @classmethod
-    def create(cls, path: Path) -> "Run":
-        """Claim a new or empty folder."""
-        if path.is_file() or (path.is_dir() and any(path.iterdir())):
-            raise TfprobeError(f"{path} already exists and is not an empty folder; give -o a new one")
+    def at(cls, path: Path) -> "Run":
+        real = str(path.resolve())
+        if as_text(real) != real:
+            raise TfprobeError(f"{real} has bytes in its path that are not UTF-8, and Arrow cannot work there")
+        return cls(Path(real))
+
+    @classmethod
+    def create(cls, path: Path, manifest: Manifest) -> "Run":
+        """Claim a new or empty folder. The workers of one job share theirs, with a run each inside it."""
+        run = cls.at(path)
+        if path.exists() and not path.is_dir():
+            raise _taken(path)
         path.mkdir(parents=True, exist_ok=True)
-        return cls(path.resolve())
-
-    @classmethod
-    def open(cls, path: Path) -> "Run":
-        run = cls(path.resolve())
-        if not path.exists():
-            raise TfprobeError(f"{path} does not exist")
-        if not run.manifest_path.is_file():
-            raise TfprobeError(f"{path} is not a tfprobe run: it has no run.json. Make one with trace or import")
+        is_empty = all(entry.match(_DRAFT) for entry in path.iterdir())
+        if manifest.job and run._admits(manifest.job, is_empty):
+            run = cls(run.path / f"rank-{manifest.rank}")
+            run.path.mkdir(exist_ok=True)
+        elif not is_empty:
+            raise _taken(path)
         try:
-            manifest = run.manifest()
-            is_newer = manifest["format_version"] > FORMAT_VERSION
-        except (ValueError, LookupError, TypeError):
-            raise TfprobeError(f"{path} is not a tfprobe run: its run.json is damaged or not tfprobe's") from None
-        if is_newer:
-            raise TfprobeError(f"{path} has run format {manifest['format_version']}; upgrade tfprobe to open it")
-        if not manifest.get("finished"):
-            raise TfprobeError(f"{path} is unfinished: its trace is still going, or tfprobe was killed")
-        if missing := set(manifest.get("tables", ())) - set(run.table_names()):
-            raise TfprobeError(f"{path} is damaged: its folder tables/{min(missing)} is missing or empty")
+            # Of two that start at once, only one makes this file.
+            with run.manifest_path.open("xb") as file:
+                file.write(manifest.to_json())
+        except FileExistsError:
+            raise _taken(Path(run.name)) from None
+        except OSError:
+            run.discard()
+            raise
         return run
+
+    def _admits(self, job: str, is_empty: bool) -> bool:
+        if is_empty and not self.manifest_path.exists():
+            self.write_manifest(Manifest(source="job", job=job))
+        with contextlib.suppress(TfprobeError):
+            return self.manifest().source == "job" and self.manifest().job == job
+        return False
 
     @property
     def name(self) -> str:
         """The shortest path that a user can hand back to a command."""
         here = Path.cwd().resolve()
         return str(self.path.relative_to(here) if self.path.is_relative_to(here) else self.path)
+
+    @property
+    def parts(self) -> tuple["Run", ...]:
+        return self.stored_in or (self,)
+
+    @property
+    def workers(self) -> list["Run"]:
+        folders = [manifest.parent for manifest in self.path.glob("rank-*/run.json")]
+        return [Run(folder) for folder in sorted(folders, key=lambda folder: (len(folder.name), folder.name))]
 
     @property
     def manifest_path(self) -> Path:
@@ -66,19 +94,50 @@ class Run:
     def profiles(self) -> Path:
         return self.path / "plugins" / "profile"
 
-    def table_folder(self, table: str) -> Path:
-        return self.path / "tables" / table
+    @property
+    def tables(self) -> Path:
+        return self.path / "tables"
 
-    def table_names(self) -> list[str]:
-        return sorted({file.parent.name for file in self.path.glob("tables/*/*.arrow")})
+    def table_files(self, table: str) -> list[Path]:
+        return [file for part in self.parts for file in sorted((part.tables / table).glob(_TABLE_FILE))]
 
-    def manifest(self) -> dict[str, Any]:
-        manifest: dict[str, Any] = json.loads(self.manifest_path.read_bytes())
-        return manifest
+    def checksums(self) -> dict[str, int]:
+        files = sorted(self.tables.glob(f"*/{_TABLE_FILE}"))
+        return {file.relative_to(self.tables).as_posix(): zlib.crc32(file.read_bytes()) for file in files}
 
-    def write_manifest(self, fields: Mapping[str, Any]) -> None:
-        draft = self.manifest_path.with_suffix(".tmp")
-        draft.write_text(
-            json.dumps({"format_version": FORMAT_VERSION, **fields, "tables": self.table_names()}, indent=2) + "\n"
-        )
-        draft.replace(self.manifest_path)
+    def manifest(self) -> Manifest:
+        if not self.manifest_path.is_file():
+            raise TfprobeError(f"{self.name} is not a tfprobe run: it has no run.json. Make one with trace or import")
+        text = self.manifest_path.read_bytes()
+        try:
+            version = msgspec.json.decode(text, type=Versioned).format_version
+            if version > FORMAT_VERSION:
+                raise TfprobeError(f"{self.name} has run format {version}; upgrade tfprobe to open it")
+            return msgspec.json.decode(text, type=Manifest)
+        except (ValueError, RecursionError) as error:
+            raise TfprobeError(f"{self.name}: its run.json is damaged or not tfprobe's ({error})") from None
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        draft = self.path / _DRAFT.replace("*", uuid.uuid4().hex)
+        try:
+            draft.write_bytes(manifest.to_json())
+            os.replace(draft, self.manifest_path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def clear_results(self) -> None:
+        for folder in (self.tables, self.profiles.parent):
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def discard(self) -> None:
+        """Give up a claim, and leave the folder empty."""
+        self.clear_results()
+        shutil.rmtree(self.spool, ignore_errors=True)
+        self.manifest_path.unlink(missing_ok=True)
+
+    def finish(self, manifest: Manifest) -> None:
+        self.write_manifest(msgspec.structs.replace(manifest, finished=True, checksums=self.checksums()))
+
+
+def _taken(path: Path) -> TfprobeError:
+    return TfprobeError(f"{path} already exists and is not an empty folder; give -o a new one")

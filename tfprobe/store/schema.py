@@ -34,7 +34,7 @@ class Column:
 ORIGIN = (
     Column("host", LABEL, "The machine"),
     Column("rank", INT, "The worker's rank in a distributed job; null outside one"),
-    Column("pid", INT, "The process; null where there is none, as in an imported trace"),
+    Column("pid", INT, "The process; null for the host, and in traces that were imported or came from a server"),
 )
 
 
@@ -76,10 +76,12 @@ TYPE_ID = Column("type_id", INT, "The event type, unique in its window")
 
 TABLES: dict[str, Table] = {
     "runs": _table(
-        "One row per host of a traced run. An imported run has none.",
+        "One row per traced run, or per worker of a job. An imported run has none.",
         *SPAN,
         Column("command", pa.list_(TEXT), "The command that ran"),
-        Column("exit_status", INT, "Its exit status; 128+N after signal N"),
+        Column("exit_status", INT, "Its exit status; 128+N after signal N; null if tfprobe did not see it"),
+        Column("made_by", TEXT, "trace, attach or block (the Python API)"),
+        Column("ending", TEXT, "exited, duration, left (still running), lost (tfprobe was killed) or unknown (so far)"),
         Column("usable_cores", FLOAT, "Cores allowed at launch by affinity and cgroup quota"),
         Column("affinity_cores", INT, "Cores allowed at launch by affinity alone, which is what sizes thread pools"),
         Column("physical_cores", INT, "The machine's cores, not counting hyper-threads"),
@@ -206,6 +208,12 @@ TABLES: dict[str, Table] = {
         TIME,
         Column("request", TEXT, "TensorFlow's account of the allocation that failed"),
         *SITE,
+    ),
+    "memory_kills": _table(
+        "Processes that the kernel killed for memory.",
+        TIME,
+        Column("rss_bytes", INT, "Its resident memory when last seen"),
+        Column("limit_bytes", INT, "The cgroup's limit; null if there was only the machine's"),
     ),
     "gpu_op_types": _table(
         "Op types with a GPU kernel for at least one dtype. Recorded for eager loops, which have no graph.",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -20,13 +19,9 @@ class Origin:
     pid: int | None = None
 
 
-def table_files(run: Run, table: str) -> list[Path]:
-    return sorted(run.table_folder(table).glob("*.arrow"))
-
-
 def read_rows(run: Run, table: str, *columns: str) -> Iterator[dict[str, Any]]:
     """Some or all columns of a table that is small enough for a Python loop."""
-    for file in table_files(run, table):
+    for file in run.table_files(table):
         rows = pa.ipc.open_file(file).read_all()
         yield from rows.select(columns or rows.column_names).to_pylist()
 
@@ -49,7 +44,7 @@ class TableWriter:
             else pa.repeat(pa.array([constants.get(field.name)], field.type)[0], length)
             for field in schema
         ]
-        folder = self.run.table_folder(table)
+        folder = self.run.tables / table
         folder.mkdir(parents=True, exist_ok=True)
         self._files_written += 1
         options = pa.ipc.IpcWriteOptions(compression="zstd", unify_dictionaries=True)

@@ -28,7 +28,7 @@ def run_hidden_sitecustomize():  # type: ignore[no-untyped-def]
 if __name__ == "sitecustomize":
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
     try:
-        if sys.hexversion >= 0x03090000 and "TFPROBE_SPOOL" in os.environ:
+        if sys.hexversion >= 0x03090000 and "TFPROBE_SPOOL" in os.environ and "_tfprobe_agent" not in sys.modules:
             start_agent()  # type: ignore[no-untyped-call]
     finally:
         run_hidden_sitecustomize()  # type: ignore[no-untyped-call]

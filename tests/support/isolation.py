@@ -1,0 +1,37 @@
+"""Commands that run another in a namespace, or as another user. A test is skipped where the system allows none."""
+
+import os
+import subprocess
+
+import pytest
+
+NOBODY = 65534
+
+
+def usable(*prefix):
+    try:
+        subprocess.run([*map(str, prefix), "true"], check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip(f"this system does not allow {' '.join(map(str, prefix[:3]))}")
+    return prefix
+
+
+def unshare(*options):
+    return ("unshare", *options, *["--map-root-user"] * (os.geteuid() != 0))
+
+
+def loopback_only():
+    """For servers that listen on every interface."""
+    return usable(*unshare("--net"), "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
+
+
+def small_disk(folder, size):
+    return usable(*unshare("--mount"), "sh", "-c", f'mount -t tmpfs -o size={size} tmpfs "$0" && exec "$@"', folder)
+
+
+def unprivileged():
+    """It may still read any file, since Python can be installed in root's home."""
+    if os.geteuid() != 0:
+        return ()
+    identity = (f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
+    return usable("setpriv", *identity, "--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search")

@@ -1,0 +1,115 @@
+"""The Python API and the cell magic, in a real kernel."""
+
+import sys
+
+import pytest
+from jupyter_client.manager import KernelManager
+from support.cli import Traced, output_json, script, started, wait_until
+
+import tfprobe
+
+SET_UP = """
+import os, sys, time
+import tensorflow as tf, tfprobe
+%load_ext tfprobe
+def state():
+    function = type(tf.function(print))
+    return dict(os.environ), list(sys.meta_path), function.__call__, tf.keras.layers.Layer.__init__, os._exit
+tf.ones(1)
+before = state()
+"""
+RETRACES = """%%tfprobe -o 'cell run'
+
+scale = tf.function(lambda x, rate: x * rate)
+for rate in range(60):
+    scale(tf.ones(4), rate)
+rate + 1
+"""
+BLOCK = """
+import subprocess
+step = tf.function(lambda x: x @ x)
+with tfprobe.trace("block", steps="3:5", report=False) as run:
+    for _ in range(9):
+        step(tf.ones((4, 4)))
+    subprocess.run([sys.executable, "-c", "pass"])
+step(tf.ones((4, 4)))
+counts = run.sql("SELECT (SELECT count(*) FROM steps) AS steps, count(*) AS windows FROM windows").to_pylist()
+print(counts, len(run.sql("SELECT DISTINCT pid FROM settings")), run.findings)
+"""
+
+
+@pytest.fixture(scope="module")
+def notebook(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("notebook")
+    manager = KernelManager(transport="ipc", ip=str(folder / "k"), connection_file=str(folder / "kernel.json"))
+    manager.start_kernel(cwd=str(folder))
+    client = manager.client()
+    client.start_channels()
+    client.wait_for_ready(120)
+
+    def run_cell(code):
+        shown = []
+        reply = client.execute_interactive(
+            code, timeout=200, output_hook=lambda message: shown.append(message["content"])
+        )
+        text = "".join(part.get("text") or part.get("data", {}).get("text/plain", "") for part in shown)
+        return reply["content"].get("ename"), text
+
+    assert run_cell(SET_UP)[0] is None
+    yield folder, run_cell
+    client.stop_channels()
+    manager.shutdown_kernel(now=True)
+
+
+def test_the_magic_reports_on_the_cells_line_and_keeps_its_value(notebook):
+    folder, run_cell = notebook
+    error, text = run_cell(RETRACES)
+    assert (error, text[-2:]) == (None, "60")
+    assert ":5   scale(tf.ones(4), rate)" in text
+    assert tfprobe.open(folder / "cell run").findings[0].rule == "retracing"
+
+
+def test_a_block_records_only_itself_and_its_children(notebook):
+    assert notebook[1](BLOCK)[1].endswith("[{'steps': 9, 'windows': 1}] 2 []\n")
+
+
+def test_an_error_in_the_cell_is_the_cells_and_the_report_still_comes(notebook):
+    error, text = notebook[1]("%%tfprobe\n1 / 0")
+    assert error == "ZeroDivisionError"
+    assert "tfprobe  tfprobe-runs/block-" in text
+
+
+@pytest.mark.parametrize(("line", "cause"), [("-o .", "already exists"), ("--steps 3", "A:B"), ("--what", "--what")])
+def test_a_bad_option_is_refused_before_the_cell_runs(notebook, line, cause):
+    error, text = notebook[1](f"%%tfprobe {line}\nprint('it ran')")
+    assert (error, cause in text, "it ran" in text) == ("UsageError", True, False)
+
+
+def test_the_kernel_is_left_as_it_was(notebook):
+    code = (
+        "with tfprobe.trace(report=False): pass\nimport psutil\nprint(state() == before, psutil.Process().children())"
+    )
+    assert notebook[1](code) == (None, "True []\n")
+
+
+def test_a_block_whose_process_is_killed_still_gets_its_run(tmp_path):
+    text = "import os, time, tfprobe\nwith tfprobe.trace('run'):\n    time.sleep(1)\n    os.kill(os.getpid(), 9)"
+    with started(sys.executable, script(tmp_path, text), cwd=tmp_path) as program:
+        assert program.wait() == -9
+        wait_until(lambda: not (tmp_path / "run" / "spool").exists())
+    assert Traced(tmp_path / "run", None).sql("FROM process_samples")
+
+
+def test_open_gives_what_the_commands_give(scene):
+    scene.steps()
+    scene.memory(lambda time: 500 + 20 * time)
+    path = scene.finish().path
+    run, verdicts = tfprobe.open(str(path)), output_json("analyze", path)
+    assert [finding.id for finding in run.findings] == [finding["id"] for finding in verdicts["findings"]] != []
+    assert run.passed == [entry["rule"] for entry in verdicts["passed"]]
+    assert run.skipped == {entry["rule"]: entry["reason"] for entry in verdicts["skipped"]}
+    assert run.sql("SELECT median(step_ms) AS ms FROM steps").to_pylist() == [{"ms": 100}]
+    with pytest.raises(tfprobe.TfprobeError, match="the query failed"):
+        run.sql("FROM nowhere")
+    with pytest.raises(tfprobe.TfprobeError, match="does not exist"):
+        tfprobe.open(path / "missing")

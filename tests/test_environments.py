@@ -1,0 +1,154 @@
+"""Other Pythons, children, users and systems."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+from support.cli import PROGRAMS, line_of, script, tfprobe, trace
+from support.isolation import loopback_only, unprivileged
+
+from tfprobe.capture.secrets import without_secrets
+from tfprobe.capture.threads import ProcessTimeSampler
+
+
+def test_another_environment_with_no_tfprobe_is_traced(tmp_path, other_python):
+    program = PROGRAMS / "any_version.py"
+    traced = trace(tmp_path, "--python", other_python, "--target", "gpu", program)
+    assert traced.done.stdout == "tfprobe is installed: False\n"
+    assert f"({other_python}), TensorFlow 2." in traced.done.stderr
+    found = {f["rule"]: f["location"]["line"] for f in traced.verdicts()["findings"] if f["severity"] != "note"}
+    assert found == {"input-bound": line_of(program, "# slow"), "non-cudnn-rnn": line_of(program, "LSTM(")}
+    assert traced.sql("FROM notices") == []
+
+
+@pytest.fixture(scope="module")
+def children(tmp_path_factory):
+    return trace(tmp_path_factory.mktemp("children"), sys.executable, PROGRAMS / "children.py")
+
+
+def test_every_kind_of_child_is_traced_however_it_ends(children):
+    assert children.done.stdout == "[0, 3, -11, -15, -9, 0, 0] 0\n"
+    rows = children.sql("SELECT function, count(*) AS steps, count(DISTINCT pid) AS pids FROM steps GROUP BY ALL")
+    ways = ("subprocess", "fork", "spawn", "forkserver", "joblib", "exit", "segfault", "terminate", "kill")
+    assert {row["function"]: (row["steps"], row["pids"]) for row in rows} == dict.fromkeys(ways, (12, 1))
+    assert len(children.sql("SELECT DISTINCT pid FROM steps SEMI JOIN process_samples USING (pid)")) >= 6
+    assert "tfprobe:" not in children.done.stderr
+
+
+def test_a_ray_actor_is_traced(tmp_path):
+    # Ray's sockets need a short path.
+    with tempfile.TemporaryDirectory() as folder:
+        traced = trace(tmp_path, PROGRAMS / "ray_actor.py", folder, under=loopback_only())
+    assert "total 120.0" in traced.done.stdout, traced.done.stderr
+    (actor,) = traced.sql("SELECT pid, line, count(*) AS steps FROM steps SEMI JOIN processes USING (pid) GROUP BY ALL")
+    assert (actor["steps"], actor["line"]) == (30, line_of(PROGRAMS / "ray_actor.py", "range(30)"))
+
+
+LACKS_AN_API = """
+import sys
+from importlib import machinery
+run = machinery.SourceFileLoader.exec_module
+def exec_module(loader, module):
+    run(loader, module)
+    if module.__name__ == "tensorflow":
+        del sys.modules["tensorflow.python.profiler.internal._pywrap_profiler"].ProfilerSession
+        del sys.modules["tensorflow.python.client.session"].BaseSession
+machinery.SourceFileLoader.exec_module = exec_module
+import tensorflow as tf
+step = tf.function(lambda x: x @ x)
+for _ in range(9):
+    step(tf.ones((4, 4)))
+"""
+
+
+def test_a_private_api_that_is_missing_costs_only_its_signal(tmp_path):
+    traced = trace(tmp_path, script(tmp_path, LACKS_AN_API))
+    assert traced.done.returncode == 0
+    assert "missing  op windows: AttributeError" in traced.done.stderr
+    assert (len(traced.sql("FROM steps")), traced.sql("FROM windows")) == (9, [])
+    assert traced.sql("FROM placements WHERE op_type = 'MatMul'")
+
+
+LEAKS_ON_ONE_CORE = """
+import os, time
+kept, began = [], time.monotonic()
+while (age := time.monotonic() - began) < 9:
+    kept += [os.urandom(10**6) for _ in range(int(age * 20) - len(kept))]
+    sum(i * i for i in range(100_000))  # busy
+"""
+
+
+def test_a_program_with_no_tensorflow_gets_the_host_findings(tmp_path):
+    program = script(tmp_path, LEAKS_ON_ONE_CORE)
+    findings = {finding["rule"]: finding for finding in trace(tmp_path, program).verdicts()["findings"]}
+    assert findings["memory-leak"]["evidence"]["mb_per_minute"] == pytest.approx(1200, rel=0.2)
+    assert findings["underused-cores"]["location"]["line"] == line_of(program, "# busy")
+
+
+def test_an_ordinary_user_offline_with_no_ptrace_and_odd_paths():
+    with tempfile.TemporaryDirectory() as top:
+        folder = Path(top, 'Zoë\'s "runs" [1] $HOME %s')
+        folder.mkdir()
+        for opened in (top, folder):
+            os.chmod(opened, 0o777)
+        text = (
+            "import ctypes\nctypes.CDLL(None).prctl(4, 0)  # No ptrace.\n" + (PROGRAMS / "any_version.py").read_text()
+        )
+        program = script(folder, text, "entraîne moi.py")
+        variables = {"HOME": top, "XDG_STATE_HOME": top, "LC_ALL": "C"}
+        traced = trace(folder, program, under=(*loopback_only(), *unprivileged()), env=variables, cwd=folder)
+        assert traced.done.returncode == 0, traced.done.stderr
+        first = traced.verdicts()["findings"][0]
+        assert (first["rule"], first["location"]["file"]) == ("input-bound", str(program))
+        assert "missing  Python stacks: py-spy: Error" in traced.done.stderr
+        assert traced.sql("FROM threads WHERE wait_seconds > 0")
+
+
+def test_without_proc_a_process_still_has_its_cpu_time():
+    sampler = ProcessTimeSampler(psutil.Process())
+    sampler.read_changes()
+    before = sum(os.times()[:2])
+    sum(i * i for i in range(3_000_000))
+    (change,), _ = sampler.read_changes()
+    assert change["cpu_ns"] / 1e9 == pytest.approx(sum(os.times()[:2]) - before, abs=0.05)
+    assert change["wait_ns"] is None
+
+
+def test_no_secret_is_stored_while_a_run_goes_or_after(tmp_path):
+    program = script(tmp_path, "import shutil, sys, time\nend = time.time() + 3\nwhile time.time() < end: pass\n")
+    program.write_text(program.read_text() + "shutil.copytree(sys.argv[1], sys.argv[1] + '-live')\n")
+    variables = {"WANDB_API_KEY": "hunter2hunter2", "DATABASE": "hunter3"}
+    traced = trace(tmp_path, program, tmp_path / "run", "--login", "hunter2hunter2", env=variables)
+    assert list(tmp_path.glob("run-live/spool/stacks-*.json"))
+    assert subprocess.run(["grep", "-r", "hunter", *tmp_path.glob("run*")]).returncode == 1
+    assert traced.sql("SELECT command[-2:] AS words FROM runs") == [{"words": ["--login", "***"]}]
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        ("env HF_TOKEN=abc python t.py", "env HF_TOKEN=*** python t.py"),
+        ("t.py --api-key abc --password=abc", "t.py --api-key *** --password=***"),
+        ("t.py --db postgres://me:abc@db/x", "t.py --db postgres://me:***@db/x"),
+        ("t.py --max-tokens 5 --tokenizer=bert --monkey=1", "t.py --max-tokens 5 --tokenizer=bert --monkey=1"),
+    ],
+)
+def test_secrets_are_taken_out_of_the_command(typed, stored):
+    assert without_secrets(typed.split(), {"TOKENIZERS_PARALLELISM": "tokenizer"}) == stored.split()
+
+
+def test_doctor_says_what_works_and_how_to_get_the_rest():
+    works, missing = " ".join(tfprobe("doctor").stdout.split()).split("missing", 1)
+    assert all(signal in works for signal in ("TensorFlow 2.", "steps", "op windows", "Python stacks", "--scalene"))
+    assert "steps" not in missing
+
+
+def test_doctor_names_an_environment_with_no_tensorflow(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
+    report = tfprobe("doctor", "--python", tmp_path / "bin" / "python").stdout
+    assert "No module named 'tensorflow'" in report
+    assert "missing  steps, op windows" in report

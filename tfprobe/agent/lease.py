@@ -1,0 +1,31 @@
+"""A lock that the supervisor holds on the spool. The kernel drops it however that process ends.
+
+A pid would not do: it can belong to a zombie, to another namespace, or to a later process.
+"""
+
+from __future__ import annotations
+
+import os
+from typing import BinaryIO
+
+
+def take(folder: str, create: bool = False) -> BinaryIO | None:
+    """The lock, until the file is closed. None if another holds it, or if the system or the disk has no locks."""
+    file = None
+    try:
+        import fcntl
+
+        file = open(os.path.join(folder, "lease"), "ab" if create else "r+b", buffering=0)  # noqa: SIM115
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (ImportError, OSError):
+        if file:
+            file.close()
+        return None
+    return file
+
+
+def is_abandoned(folder: str) -> bool:
+    lock = take(folder)
+    if lock:
+        lock.close()
+    return lock is not None

@@ -1,0 +1,105 @@
+"""`with tfprobe.trace()`: the agent runs in this process, and a helper process samples it from outside."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from tfprobe.agent.spool import FOLDER_VARIABLE, Spool, describe, off_warning
+from tfprobe.agent.startup import Agent
+from tfprobe.api.opened import Run
+from tfprobe.capture.options import parse_steps
+from tfprobe.errors import TfprobeError
+from tfprobe.store import latest
+
+BLOCK_ENDED = "block-ended"
+_tracing_in: set[int] = set()
+
+
+@contextlib.contextmanager
+def trace(
+    output: str | os.PathLike[str] | None = None,
+    *,
+    target: str | None = None,
+    steps: str | None = None,
+    report: bool = True,
+) -> Iterator[Run]:
+    """Trace the block, with the processes that it starts, and print the report to stderr unless `report` is false.
+
+    `output`, `target` and `steps` are as the command's -o, --target and --steps.
+    """
+    pid = os.getpid()
+    if pid in _tracing_in:
+        raise TfprobeError("this process is already in a traced block")
+    run = Run(latest.default_path("block") if output is None else Path(output), target)
+    request = {"path": str(run.path), "pid": pid, "target": target, "steps": steps and parse_steps(steps)}
+    _tracing_in.add(pid)
+    try:
+        with _recorded(request) as folder:
+            run.path = folder or run.path
+            yield run
+    finally:
+        _tracing_in.discard(pid)
+        # A child that was forked inside the block can leave it too.
+        if report and os.getpid() == pid and (run.path / "run.json").exists():
+            _print_report(run)
+
+
+@contextlib.contextmanager
+def _recorded(request: Mapping[str, object]) -> Iterator[Path | None]:
+    helper = subprocess.Popen(
+        # -P keeps the user's modules in the working folder from shadowing the helper's.
+        [sys.executable, "-P", "-m", "tfprobe.api.helper", json.dumps(request)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        env={name: value for name, value in os.environ.items() if name != FOLDER_VARIABLE},
+        start_new_session=True,
+    )
+    assert helper.stdout
+    with helper.stdout as replies:
+        reply = json.loads(replies.readline() or '{"off": "its helper process did not start"}')
+        if os.name == "posix":
+            helper.wait()
+        if "refused" in reply:
+            raise TfprobeError(reply["refused"])
+        if "off" in reply:
+            sys.stderr.write(off_warning(reply["off"]))
+            yield None
+            return
+        spool = Spool(reply["spool"])
+        agent = Agent(spool)
+        try:
+            with _variables(reply["variables"]):
+                agent.start()
+                yield Path(spool.folder).parent
+        finally:
+            agent.stop()
+            if os.getpid() == request["pid"]:
+                try:
+                    spool.mark(BLOCK_ENDED)
+                except OSError as error:
+                    spool.turn_off(describe(error))
+                replies.read()
+
+
+@contextlib.contextmanager
+def _variables(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            # The block may have set its own.
+            if os.environ.get(name) == values[name]:
+                os.environ.pop(name) if value is None else os.environ.update({name: value})
+
+
+def _print_report(run: Run) -> None:
+    try:
+        sys.stderr.write(run.report())
+    except Exception as error:
+        print(f"tfprobe: no report for {run.path}: {error!r}", file=sys.stderr)

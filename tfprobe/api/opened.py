@@ -1,0 +1,88 @@
+"""A run's findings and tables. DuckDB and Arrow are imported on first use, which is after a traced block."""
+
+import io
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tfprobe.errors import TfprobeError
+from tfprobe.store import run as store
+from tfprobe.store.latest import latest
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from tfprobe.analysis.verdicts import Finding, Verdicts
+
+
+class Run:
+    """Made by `tfprobe.open` and `tfprobe.trace`. One that is still going is read anew on each use."""
+
+    def __init__(self, path: Path, target: str | None = None) -> None:
+        if target not in (None, "gpu"):
+            raise TfprobeError(f'target must be "gpu" or None, not {target!r}')
+        self.path, self._target = path.resolve(), target
+        self._finished: store.Run | None = None
+        self._verdicts: Verdicts | None = None
+
+    def __repr__(self) -> str:
+        return f"tfprobe.open({str(self.path)!r})"
+
+    @property
+    def findings(self) -> "list[Finding]":
+        """Most important first."""
+        return list(self._judged(self._read()).findings)
+
+    @property
+    def passed(self) -> list[str]:
+        """The rules that had their data and found nothing."""
+        return [entry.rule for entry in self._judged(self._read()).passed]
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """The rules that could not judge, each with its reason."""
+        return {entry.rule: entry.reason for entry in self._judged(self._read()).skipped}
+
+    def sql(self, query: str) -> "pa.Table":
+        """The result of a DuckDB query on the tables and views of `tfprobe schema`."""
+        from tfprobe.analysis.database import open_runs, sql_errors
+        from tfprobe.analysis.library import library
+
+        run = self._read()
+        with open_runs([run]) as database, sql_errors("the query failed"):
+            database.define_views(library().views)
+            return database.query(query).read_all()
+
+    def report(self) -> str:
+        """What `tfprobe analyze` prints."""
+        from tfprobe.report.findings import write_text
+
+        run, text = self._read(), io.StringIO()
+        write_text([run], self._judged(run), text)
+        return text.getvalue()
+
+    def _read(self) -> store.Run:
+        from tfprobe.ingest.opening import open_run
+
+        run = self._finished or open_run(self.path)
+        # A job can still gain workers.
+        self._finished = None if run.stored_in else run
+        return run
+
+    def _judged(self, run: store.Run) -> "Verdicts":
+        from tfprobe.analysis.config import load_config
+        from tfprobe.analysis.rules import analyze, load_rules
+
+        if self._verdicts:
+            return self._verdicts
+        rules = load_rules()
+        verdicts = analyze([run], rules, self._target, load_config(Path.cwd(), rules), with_overviews=True)
+        self._verdicts = verdicts if self._finished else None
+        return verdicts
+
+
+def open(path: str | os.PathLike[str] | None = None, *, target: str | None = None) -> Run:
+    """Open a run, by default the latest. `target="gpu"` makes predicted GPU findings warnings."""
+    run = Run(latest() if path is None else Path(path), target)
+    run._read()
+    return run

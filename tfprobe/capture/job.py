@@ -1,0 +1,40 @@
+"""Which distributed job this process is a worker of, from its launcher's variables."""
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+_ROLES = ("chief", "master", "worker", "ps", "evaluator")
+# Per launcher, the variables with the rank and with the number of workers. MPI goes first, since it can run in Slurm.
+_LAUNCHERS = (
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("SLURM_PROCID", "SLURM_NTASKS"),
+)
+_JOB_IDS = ("OMPI_MCA_ess_base_jobid", "PMIX_NAMESPACE", "PMI_JOBID", "SLURM_JOB_ID", "SLURM_STEP_ID")
+
+
+class Worker(NamedTuple):
+    job: str | None = None
+    rank: int | None = None
+
+
+def worker_of(variables: Mapping[str, str]) -> Worker:
+    # A TF_CONFIG that TensorFlow will refuse is the program's to report.
+    with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
+        config = json.loads(variables["TF_CONFIG"])
+        cluster, task = config["cluster"], config["task"]
+        earlier = sum(len(cluster.get(role, ())) for role in _ROLES[: _ROLES.index(task["type"])])
+        if sum(map(len, cluster.values())) > 1:
+            return Worker(_digest(cluster), earlier + int(task["index"]))
+    for rank, size in _LAUNCHERS:
+        if variables.get(rank, "").isdecimal() and variables.get(size) != "1":
+            return Worker(_digest([variables.get(name) for name in (size, *_JOB_IDS)]), int(variables[rank]))
+    return Worker()
+
+
+def _digest(identity: object) -> str:
+    """Runs get shared, and a cluster's addresses need not be."""
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]

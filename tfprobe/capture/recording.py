@@ -1,0 +1,79 @@
+"""A run while it is being recorded: its folder, its spool, and the lease that shows that tfprobe is alive."""
+
+import errno
+import json
+import os
+import platform
+import socket
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+
+from tfprobe.agent import boot, lease
+from tfprobe.agent.spool import FOLDER_VARIABLE, SWITCH, Spool
+from tfprobe.capture.host import allowed_cores, free_bytes, usable_cores
+from tfprobe.capture.job import worker_of
+from tfprobe.capture.limits import Cgroups
+from tfprobe.capture.secrets import without_secrets
+from tfprobe.store.manifest import Ending, Machine, Manifest
+from tfprobe.store.run import Run
+
+# Exporting a window takes several times the memory that its events did.
+WINDOW_SHARE_OF_FREE_MEMORY = 1 / 16
+MAX_WINDOW_BYTES = 500_000_000
+
+
+def new_manifest(manifest: Manifest, pid: int, command: Sequence[str], variables: dict[str, str]) -> Manifest:
+    """Fills in what is known of the process, which is the program or will start it."""
+    cores, cgroups = allowed_cores(pid), Cgroups.of(pid)
+    manifest.job, manifest.rank = worker_of(variables)
+    manifest.command = without_secrets(command, variables)
+    manifest.machine = Machine(
+        host=socket.gethostname(),
+        platform=platform.platform(),
+        physical_cores=psutil.cpu_count(logical=False),
+        affinity_cores=len(cores),
+        cpu_quota_cores=cgroups.cpu_quota_cores(),
+        usable_cores=float(usable_cores(cores, cgroups)),
+        memory_bytes=psutil.virtual_memory().total,
+    )
+    manifest.start_ns = time.time_ns()
+    return manifest
+
+
+class Recording:
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self.run, self.manifest = Run.create(path, manifest), manifest
+        try:
+            self.run.spool.mkdir()
+            self._lease = lease.take(str(self.run.spool), create=True)
+            options = {
+                "clock_offset_ns": time.time_ns() - time.monotonic_ns(),
+                "host": socket.gethostname(),
+                "supervisor_pid": os.getpid(),
+                "steps": manifest.steps,
+                "window_bytes": min(
+                    int(free_bytes(Cgroups.of(os.getpid())) * WINDOW_SHARE_OF_FREE_MEMORY), MAX_WINDOW_BYTES
+                ),
+            }
+            (self.run.spool / SWITCH).write_text(json.dumps(options))
+        except OSError:
+            self.run.discard()
+            raise
+        self.spool = Spool(str(self.run.spool))
+
+    def end(self, ending: Ending, exit_status: int | None = None) -> None:
+        self.manifest.end_ns, self.manifest.ending, self.manifest.exit_status = self.spool.now(), ending, exit_status
+
+
+def is_lack_of_space(error: Exception) -> bool:
+    """No fault of the user's input, and so no reason to keep the program from running."""
+    return getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def agent_variables(spool_folder: str) -> dict[str, str]:
+    """With these, each Python that starts runs the agent."""
+    search_path = [str(Path(boot.__file__).parent), os.environ.get("PYTHONPATH")]
+    return {"PYTHONPATH": os.pathsep.join(filter(None, search_path)), FOLDER_VARIABLE: spool_folder}

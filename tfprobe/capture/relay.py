@@ -1,0 +1,59 @@
+"""Passes on the signals that were sent to tfprobe alone. The program decides what each means, and gets it once."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+from collections.abc import Iterator, Sequence
+
+_NAMES = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGALRM")
+_SIGNALS = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
+WITNESS_SECONDS = 0.15
+# Prints the number of each signal that it gets, and ends when tfprobe does.
+_WITNESS = """
+for n in {numbers}; do trap "echo $n; again=1" $n; done
+again=1; while [ "$again" ]; do again=; read line; done
+"""
+
+
+@contextlib.contextmanager
+def relaying_signals(program: subprocess.Popen[bytes], words: Sequence[str]) -> Iterator[None]:
+    """Ctrl-C, a scheduler and `pkill -f train.py` signal the program too, and a second signal can abort its clean-up.
+
+    Nothing tells a process who else got a signal. So a witness stands where the program does: in the same process
+    group and cgroup, with the same words in its command line. What the witness got is not passed on.
+    """
+    witness: subprocess.Popen[bytes] | None = None
+
+    def relay(number: int, _: object) -> None:
+        if not witness or not _has_seen(witness, number) or _has_own_group(program):
+            program.send_signal(number)
+
+    previous = {number: signal.signal(number, relay) for number in _SIGNALS}
+    with contextlib.suppress(OSError):
+        script = _WITNESS.format(numbers=" ".join(str(int(number)) for number in _SIGNALS))
+        witness = subprocess.Popen(
+            ["/bin/sh", "-c", script, "witness", *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        if witness:
+            witness.kill()
+            witness.communicate()
+
+
+def _has_seen(witness: subprocess.Popen[bytes], number: int) -> bool:
+    assert witness.stdout
+    is_ready = select.select([witness.stdout], [], [], WITNESS_SECONDS)[0]
+    return bool(is_ready) and b"%d" % number in os.read(witness.stdout.fileno(), 4096).split()
+
+
+def _has_own_group(program: subprocess.Popen[bytes]) -> bool:
+    try:
+        return os.getpgid(program.pid) != os.getpgrp()
+    except OSError:
+        return False

@@ -1,0 +1,47 @@
+from typing import Annotated
+
+import typer
+
+from tfprobe.cli.options import OutputOption, RuleFoldersOption, TargetOption
+
+
+def attach(
+    pid: Annotated[int, typer.Argument(metavar="PID", help="The process to watch, with its children.")],
+    output: OutputOption = None,
+    profiler: Annotated[
+        str | None,
+        typer.Option(metavar="[HOST:]PORT", help="Take op windows from the program's TensorFlow profiler server."),
+    ] = None,
+    duration: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Watch for this long, such as 60 or 5m. Default: until Ctrl-C or its end."),
+    ] = None,
+    target: TargetOption = None,
+    rule_folders: RuleFoldersOption = None,
+) -> None:
+    """Watch a running job from outside: threads, memory and stacks. The job is left running."""
+    from tfprobe.capture import attach as outside
+    from tfprobe.capture.options import parse_duration
+    from tfprobe.capture.profiler_server import ProfilerServer
+    from tfprobe.capture.recording import Recording
+    from tfprobe.cli.recording import Reporter, say
+    from tfprobe.store import latest
+    from tfprobe.store.manifest import Manifest
+
+    seconds = None if duration is None else parse_duration(duration)
+    process, reporter = outside.find_process(pid), Reporter(rule_folders or [])
+    server = ProfilerServer(profiler) if profiler else None
+    path = output or latest.default_path(f"attach-{pid}")
+    recording = Recording(path, outside.manifest_of(process, Manifest(source="attach", target=target)))
+    latest.remember(path)
+    outside.record_settings(recording, process)
+    with outside.until_interrupted(seconds) as is_wanted:
+        say(f"watching process {pid}; Ctrl-C ends that, and leaves it running")
+
+        def goes_on() -> bool:
+            if server:
+                server.take_window_if_due(recording.spool, pid)
+            return is_wanted()
+
+        outside.watch(recording, process, goes_on)
+    reporter.finish(recording)

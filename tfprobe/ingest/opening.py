@@ -1,0 +1,88 @@
+"""Opens a run in whatever state it is in: finished, still going, or left behind by a tfprobe that was killed."""
+
+import contextlib
+import shutil
+import socket
+import tempfile
+import weakref
+from pathlib import Path
+
+import msgspec
+
+from tfprobe.agent import lease
+from tfprobe.agent.spool import SWITCH
+from tfprobe.errors import TfprobeError
+from tfprobe.store.integrity import check_contained, check_tables
+from tfprobe.store.manifest import Manifest
+from tfprobe.store.run import Run
+
+
+def open_run(path: Path) -> Run:
+    if not path.exists():
+        raise TfprobeError(f"{path} does not exist")
+    run = Run.at(path)
+    check_contained(run)
+    if run.manifest().source != "job":
+        return _readable(run)
+    if not run.workers:
+        raise TfprobeError(f"{path} is a job's folder, but holds no worker's run")
+    return Run(run.path, tuple(part for worker in run.workers for part in _readable(worker).parts))
+
+
+def finish_run(run: Run, manifest: Manifest) -> Run:
+    """For the holder of the lease. Where the run's own disk has no room for the tables, the result is a snapshot."""
+    # ptars and the rest are slow to import, and a finished run needs none of them.
+    from tfprobe.ingest.traced_run import convert_spool
+
+    with contextlib.suppress(OSError):
+        (run.spool / SWITCH).unlink(missing_ok=True)
+        # Should what follows be cut short, how the run ended is still known.
+        run.write_manifest(manifest)
+    try:
+        run.clear_results()
+        convert_spool(run, manifest, run)
+    except OSError:
+        run.clear_results()
+        return _snapshot(run, manifest)
+    shutil.rmtree(run.spool, ignore_errors=True)
+    return run
+
+
+def _readable(run: Run) -> Run:
+    manifest = run.manifest()
+    if not manifest.finished and manifest.source == "import":
+        raise TfprobeError(f"{run.name} is an import that is still going or was cut short; import again")
+    if not manifest.finished:
+        try:
+            recovered = _recovered(run, manifest)
+        except (OSError, TfprobeError):
+            if not run.manifest().finished:
+                raise
+        else:
+            # Otherwise the trace ended, and took its spool away, while that was being read.
+            if not run.manifest().finished:
+                return recovered
+    check_tables(run)
+    return run
+
+
+def _recovered(run: Run, manifest: Manifest) -> Run:
+    # On a shared disk, another machine's lock may not show.
+    is_local = manifest.machine and manifest.machine.host == socket.gethostname()
+    lock = lease.take(str(run.spool)) if is_local else None
+    if not lock:
+        return _snapshot(run, msgspec.structs.replace(manifest, ending=manifest.ending or "unknown"))
+    with lock:
+        manifest = run.manifest()
+        manifest.ending = manifest.ending or "lost"
+        return run if manifest.finished else finish_run(run, manifest)
+
+
+def _snapshot(run: Run, manifest: Manifest) -> Run:
+    """The run's tables so far, in a temporary folder that lasts as long as the result."""
+    from tfprobe.ingest.traced_run import convert_spool
+
+    snapshot = Run(Path(tempfile.mkdtemp(prefix="tfprobe-")))
+    weakref.finalize(snapshot, shutil.rmtree, snapshot.path, ignore_errors=True)
+    convert_spool(run, manifest, snapshot)
+    return Run(run.path, (snapshot,))

@@ -1,0 +1,60 @@
+"""run.json: how a run was made and how it ended."""
+
+from typing import Literal
+
+import msgspec
+
+FORMAT_VERSION = 1
+
+# "job" is a folder of workers' runs, and "block" is `with tfprobe.trace()`.
+Source = Literal["trace", "attach", "block", "import", "job"]
+# "duration": --duration stopped the program. "left": it was still running when tfprobe stopped watching.
+# "lost": tfprobe was killed. "unknown": a view of a run that has not ended, as far as the reader can tell.
+Ending = Literal["exited", "duration", "left", "lost", "unknown"]
+
+
+class Machine(msgspec.Struct):
+    host: str
+    platform: str
+    physical_cores: int | None
+    affinity_cores: int
+    cpu_quota_cores: float | None
+    usable_cores: float
+    memory_bytes: int
+
+
+class Dropped(msgspec.Struct):
+    signal: str
+    reason: str
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    source: Source
+    finished: bool = False
+    job: str | None = None
+    rank: int | None = None
+    command: list[str] = []
+    files: list[str] = []
+    target: str | None = None
+    steps: tuple[int, int] | None = None
+    scalene: bool = False
+    start_ns: int = 0
+    end_ns: int | None = None
+    ending: Ending | None = None
+    exit_status: int | None = None
+    machine: Machine | None = None
+    settings: dict[str, dict[str, str | None]] = {}
+    dropped: list[Dropped] = []
+    source_lines: dict[str, str] = {}
+    # The CRC-32 of each file under tables/, since Arrow's format cannot tell a damaged value from a true one.
+    checksums: dict[str, int] = {}
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+
+
+class Versioned(msgspec.Struct):
+    """All that every format's manifest has in common."""
+
+    format_version: int
