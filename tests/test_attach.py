@@ -6,7 +6,12 @@ import sys
 from support.cli import PROGRAMS, TFPROBE, Traced, refusal, script, started, wait_until
 from support.isolation import loopback_only
 
-BUSY = "import time\nend = time.process_time() + 1\nwhile time.process_time() < end: pass\nprint(flush=True)\nwhile True: pass"
+BUSY = """
+import time
+while time.process_time() < 1: pass
+print(flush=True)
+while True: pass
+"""
 
 
 def attach_with_server(folder, python):

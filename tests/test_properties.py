@@ -136,7 +136,7 @@ def test_ingest_reads_what_tensorflow_reads(tmp_path, seed):
 
 def test_a_trace_with_a_changed_byte_is_refused_or_has_tensorflows_events(tmp_path):
     rng, outcomes = random.Random(0), Counter()
-    for attempt in range(int(os.environ.get("TFPROBE_TEST_MUTATIONS", 200))):
+    for attempt in range(200):
         data = bytearray(random_space(rng).SerializeToString(deterministic=True))
         data[rng.randrange(len(data))] = rng.randrange(256)
         try:

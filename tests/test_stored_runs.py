@@ -22,7 +22,8 @@ def unfinished(tmp_path):
 @pytest.mark.parametrize("name", ["format-1", "format-1-unfinished"])
 def test_a_run_of_every_released_format_opens_whole(name):
     run, rows = open_run(FIXTURES / name, target="gpu"), json.loads((FIXTURES / "rows.json").read_text())[name]
-    assert {table: len(run.sql(f"FROM {table}")) for table in rows} == rows
+    counts = ", ".join(f"(SELECT count(*) FROM {table}) AS {table}" for table in rows)
+    assert run.sql(f"SELECT {counts}").to_pylist() == [rows]
     found = [(finding.rule, finding.location.line) for finding in run.findings if finding.severity != "note"]
     assert found == [("input-bound", 10), ("non-cudnn-rnn", 15)]
     assert "time.sleep(0.08)" in run.report()

@@ -11,6 +11,8 @@ from types import FrameType
 from typing import Any
 
 AGENT_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
+# What stands for any of its files in a stored stack.
+AGENT_FILE = "<tfprobe>"
 _LIBRARY = re.compile(
     r"(site|dist)-packages[/\\]|[/\\]lib(64)?[/\\]python3[.\dt]*[/\\]|^<(?!ipython-input)|^$|__autograph_generated_"
 )

@@ -60,7 +60,9 @@ def open_runs(runs: Sequence[Run]) -> Iterator[Database]:
             "python_enable_replacements": False,
         }
         with duckdb.connect(config=config) as connection:
-            connection.execute("SET enable_progress_bar = false")
+            # In a notebook with no ipywidgets, DuckDB refuses even to turn off the bar that it cannot draw.
+            with contextlib.suppress(duckdb.InvalidInputException):
+                connection.execute("SET enable_progress_bar = false")
             yield Database(connection, runs)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tfprobe.agent import libc
 from tfprobe.agent.spool import SECOND, Spool
-from tfprobe.agent.user_code import is_user_file
+from tfprobe.agent.user_code import AGENT_FILE, AGENT_FOLDER, is_user_file
 
 RATE_HZ = 20
 MIN_CHUNK_SECONDS, MAX_CHUNK_SECONDS = 2, 30
@@ -83,6 +83,8 @@ class StackSampler:
             if not frame["file"]:
                 # py-spy's own frames hold command lines, and so perhaps secrets.
                 frame["name"] = ""
+            elif os.path.normpath(frame["file"]).startswith(AGENT_FOLDER):
+                frame["file"] = AGENT_FILE
             elif frame["file"].isprintable() and is_user_file(frame["file"], None):
                 self._spool.keep_source(os.path.normpath(frame["file"]))
         chunk.write_text(json.dumps(document))

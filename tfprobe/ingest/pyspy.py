@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from tfprobe.agent.user_code import AGENT_FOLDER, is_user_file
+from tfprobe.agent.user_code import AGENT_FILE, is_user_file
 from tfprobe.ingest.source import Sources
 
 _THREAD = re.compile(r'Process (\d+) Thread (\w+)(?: "(.*)")?', re.DOTALL)
@@ -50,12 +50,12 @@ def read_stacks(file: Path, main_files: Mapping[int, str], sources: Sources) -> 
         for indices, samples in Counter(profile.samples).items():
             # Frames with no file are py-spy's own, and hold command lines.
             stack = [frames[index] for index in indices if frames[index]["file"]]
-            if not stack or stack[0]["file"].startswith(AGENT_FOLDER):
+            if not stack or stack[0]["file"] == AGENT_FILE:
                 continue
             # Reading a running process can catch a frame half written, and give any bytes for its names.
             if not all(f"{frame['file']}{frame['function']}".isprintable() for frame in stack):
                 continue
-            stack = [frame for frame in stack if not frame["file"].startswith(AGENT_FOLDER)]
+            stack = [frame for frame in stack if frame["file"] != AGENT_FILE]
             own = [frame for frame in stack if is_user_file(frame["file"], main_files.get(pid))]
             producers = (sources.producer_at(frame["file"], frame["function"], frame["line"] or 0) for frame in own)
             yield {

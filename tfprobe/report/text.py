@@ -20,7 +20,7 @@ def printable(text: str) -> str:
 
 def plain_console(stream: TextIO, pipe_width: int = PIPE_WIDTH) -> Console:
     width = None if stream.isatty() else pipe_width
-    return Console(file=stream, markup=False, emoji=False, highlight=False, width=width)
+    return Console(file=stream, markup=False, emoji=False, highlight=False, force_jupyter=False, width=width)
 
 
 def write_notes(console: Console, notes: list[tuple[str, str]], indent: int = 0) -> None:

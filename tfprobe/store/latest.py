@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import itertools
 import os
 import time
 from pathlib import Path
@@ -12,7 +13,10 @@ DEFAULT_FOLDER = Path("tfprobe-runs")
 
 
 def default_path(label: str) -> Path:
-    return DEFAULT_FOLDER / f"{as_text(label)}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    name = f"{as_text(label)}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    # One process can trace several blocks in a second.
+    paths = (DEFAULT_FOLDER / f"{name}{f'-{number}' * (number > 1)}" for number in itertools.count(1))
+    return next(path for path in paths if not path.exists())
 
 
 def _pointer() -> Path:
