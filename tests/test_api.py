@@ -1,5 +1,6 @@
 """The Python API and the cell magic, in a real kernel."""
 
+import re
 import sys
 
 import pytest
@@ -53,7 +54,7 @@ def notebook(tmp_path_factory):
             code, timeout=200, output_hook=lambda message: shown.append(message["content"])
         )
         text = "".join(part.get("text") or part.get("data", {}).get("text/plain", "") for part in shown)
-        return reply["content"].get("ename"), text
+        return reply["content"].get("ename"), re.sub(r"\x1b\[[\d;]*m", "", text)
 
     assert run_cell(SET_UP)[0] is None
     yield folder, run_cell
@@ -65,7 +66,7 @@ def test_the_magic_reports_on_the_cells_line_and_keeps_its_value(notebook):
     folder, run_cell = notebook
     error, text = run_cell(RETRACES)
     assert (error, text[-2:]) == (None, "60")
-    assert ":5   scale(tf.ones(4), rate)" in text
+    assert "cell line 5   scale(tf.ones(4), rate)" in text
     assert tfprobe.open(folder / "cell run").findings[0].rule == "retracing"
 
 

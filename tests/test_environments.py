@@ -18,7 +18,7 @@ from tfprobe.capture.threads import ProcessTimeSampler
 def test_another_environment_with_no_tfprobe_is_traced(tmp_path, other_python):
     program = PROGRAMS / "any_version.py"
     traced = trace(tmp_path, "--python", other_python, "--target", "gpu", program)
-    assert traced.done.stdout == "tfprobe is installed: False\n"
+    assert traced.done.stdout == "tfprobe is installed: False\nits frames are shown: False\n"
     assert f"({other_python}), TensorFlow 2." in traced.done.stderr
     found = {f["rule"]: f["location"]["line"] for f in traced.verdicts()["findings"] if f["severity"] != "note"}
     assert found == {"input-bound": line_of(program, "# slow"), "non-cudnn-rnn": line_of(program, "LSTM(")}

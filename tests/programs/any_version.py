@@ -2,6 +2,7 @@
 
 import importlib.util
 import time
+import traceback
 
 import numpy as np
 import tensorflow as tf
@@ -20,3 +21,7 @@ model = keras.Sequential([keras.Input((5, 4)), keras.layers.LSTM(3, recurrent_dr
 model.compile("sgd", "mse")
 model.fit(tf.data.Dataset.from_generator(batches, output_signature=signature), verbose=0)
 print("tfprobe is installed:", importlib.util.find_spec("tfprobe") is not None)
+try:
+    tf.function(lambda index: tf.gather([1], index))(tf.constant(7))
+except tf.errors.InvalidArgumentError:
+    print("its frames are shown:", "hooks.py" in traceback.format_exc())

@@ -1,6 +1,7 @@
 """Verdicts for the terminal and as JSON."""
 
 import dataclasses
+import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from tfprobe.report.text import plain_console, printable, write_notes
 from tfprobe.report.values import to_json
 from tfprobe.store.run import Run
 
+_NOTEBOOK_CELL = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|^<ipython-input")
 _STYLES = {"note": "bold cyan", "warning": "bold yellow", "error": "bold red"}
 
 
@@ -116,5 +118,7 @@ def _quoted(query: str) -> str:
 
 
 def _short(place: Location) -> str:
+    if _NOTEBOOK_CELL.search(place.file):
+        return f"cell line {place.line}"
     file, here = Path(place.file), Path.cwd()
     return f"{file.relative_to(here) if file.is_relative_to(here) else file}:{place.line}"
