@@ -1,4 +1,3 @@
-
 import pytest
 from support.cli import output_json, refusal, tfprobe
 from support.scenes import SCRIPT

@@ -74,6 +74,18 @@ def test_a_block_records_only_itself_and_its_children(notebook):
     assert notebook[1](BLOCK)[1].endswith("[{'steps': 9, 'windows': 1}] 2 []\n")
 
 
+def test_chosen_steps_are_cut_short_when_memory_grows(notebook):
+    code = """
+step = tf.function(lambda x: x @ x)
+with tfprobe.trace(steps="1:1000"):
+    for number in range(30):
+        step(tf.ones((4, 4)))
+        kept = b"x" * 550_000_000 if number == 3 else None
+        time.sleep(0.5 if kept else 0)
+"""
+    assert "cut short to spare memory" in notebook[1](code)[1]
+
+
 def test_an_error_in_the_cell_is_the_cells_and_the_report_still_comes(notebook):
     error, text = notebook[1]("%%tfprobe\n1 / 0")
     assert error == "ZeroDivisionError"

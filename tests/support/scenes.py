@@ -35,13 +35,15 @@ def judge_imported(folder, trace, *rules):
 class Scene:
     """A traced run. Times are in seconds from its start."""
 
-    def __init__(self, folder, seconds=40, cores=8, made_by="trace"):
+    def __init__(self, folder, seconds=40, cores=8, made_by="trace", manifest=None):
         self.seconds, self.cores = seconds, cores
-        self._writer = TableWriter(Run.create(folder / "run", Manifest(source="trace")))
+        self._manifest = manifest or Manifest(source=made_by)
+        self._writer = TableWriter(Run.create(folder / "run", self._manifest))
         self._rows = defaultdict(list)
         counts = {"physical_cores": cores, "affinity_cores": cores}
         self.add("runs", None, **span(0, seconds), usable_cores=float(cores), exit_status=0, made_by=made_by, **counts)
-        self.process(PID)
+        if made_by != "attach":
+            self.process(PID)
 
     def add(self, table, pid=PID, /, **row):
         self._rows[table, pid].append(row)
@@ -132,9 +134,9 @@ class Scene:
 
     def finish(self):
         for (table, pid), rows in self._rows.items():
-            self._writer.write_rows(table, Origin(HOST, pid=pid), rows)
+            self._writer.write_rows(table, Origin(HOST, self._manifest.rank, pid), rows)
         self._rows.clear()
-        self._writer.run.finish(Manifest(source="trace"))
+        self._writer.run.finish(self._manifest)
         return self._writer.run
 
     def judge(self, *rules, target=None):
