@@ -104,6 +104,7 @@ FROM (
         WHEN EXISTS (FROM sampled ANTI JOIN _window_totals USING (host, pid)
             WHERE eager_share >= getvariable('min_share'))
             THEN 'no op window shows how large the eager ops are'
+        ELSE gap_in(['steps'])
     END AS skipped
 )
 WHERE skipped IS NOT NULL

@@ -159,5 +159,9 @@ in_loop AS (
     QUALIFY row_number() OVER (PARTITION BY subject ORDER BY step_share DESC) = 1
 )
 UNION ALL BY NAME
-SELECT if(EXISTS (FROM steps), 'no op window was taken', 'no TensorFlow step ran twice') AS skipped
-WHERE NOT EXISTS (FROM typical)
+SELECT CASE
+    WHEN EXISTS (FROM typical) THEN gap_in(['steps'])
+    WHEN EXISTS (FROM steps) THEN 'no op window was taken'
+    ELSE 'no TensorFlow step ran twice'
+END AS skipped
+WHERE skipped IS NOT NULL

@@ -113,7 +113,8 @@ FROM (
         WHEN has_tpu THEN 'the run used a TPU'
         WHEN gap_in(['RNN layers', 'Keras']) IS NOT NULL THEN 'the RNN layers could not be read'
         WHEN EXISTS (FROM runs WHERE made_by = 'block') AND NOT EXISTS (FROM rnn_calls) AND NOT uses_gpu
-            AND EXISTS (FROM graph_ops WHERE op_type LIKE '%While') THEN 'the step was traced before the block began'
+            AND EXISTS (FROM graph_ops WHERE op_type LIKE '%While')
+            THEN 'the step has a loop, which could be an RNN that was traced before the block began'
         WHEN uses_gpu AND (
             EXISTS (FROM kernels WHERE op_name != '') OR EXISTS (FROM allocations
                 WHERE device != 'CPU' AND op_name != '')
@@ -126,6 +127,8 @@ FROM (
             THEN 'TensorFlow was not imported'
         WHEN uses_gpu AND EXISTS (FROM rnn_layers WHERE library = 'tf_keras' AND len(blockers) = 0)
             THEN 'no op window shows which path the tf_keras layers took'
+        WHEN NOT EXISTS (FROM calls) AND NOT EXISTS (FROM rnn_calls) THEN 'no TensorFlow step ran'
+        ELSE gap_in(['steps'])
     END AS skipped
     FROM _gpu_use
 )

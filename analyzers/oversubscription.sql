@@ -187,7 +187,7 @@ UNION ALL BY NAME
 UNION ALL BY NAME
 SELECT CASE
     WHEN NOT EXISTS (FROM runs) THEN 'an imported trace has no thread samples'
-    WHEN NOT EXISTS (FROM thread_samples) THEN 'no thread samples were taken'
+    WHEN NOT EXISTS (FROM thread_samples) THEN 'no thread was seen to run'
     WHEN NOT EXISTS (FROM steady) THEN (FROM _unsteady_reason)
     ELSE gap_in(['run-queue waits'])
 END AS skipped

@@ -224,7 +224,7 @@ FROM (
     SELECT CASE
         WHEN NOT EXISTS (FROM runs) THEN 'an imported trace has no thread samples'
         WHEN uses_gpu OR has_tpu THEN NULL
-        WHEN NOT EXISTS (FROM thread_samples) THEN 'no thread samples were taken'
+        WHEN NOT EXISTS (FROM thread_samples) THEN 'no thread was seen to run'
         WHEN may_use_gpu THEN 'the machine has a GPU, and whether the program used it was not seen'
         WHEN host NOT IN (SELECT host FROM steady) THEN (FROM _unsteady_reason)
         WHEN host IN (SELECT host FROM judged WHERE kind = 'no_cause') THEN 'cores were idle, and no cause could be seen'

@@ -86,16 +86,32 @@ with tfprobe.trace(steps="1:1000"):
     assert "cut short to spare memory" in notebook[1](code)[1]
 
 
+def test_an_eager_switch_from_before_the_block_is_seen(notebook):
+    code = """
+model = tf.keras.Sequential([tf.keras.Input((1,)), tf.keras.layers.Dense(1)])
+model.compile("sgd", "mse", run_eagerly=True)
+with tfprobe.trace(report=False) as run:
+    model.fit(tf.ones((2, 1)), tf.ones((2, 1)), verbose=0)
+print(run.sql("SELECT name, line FROM settings WHERE kind = 'eager'").to_pylist())
+"""
+    assert notebook[1](code)[1].endswith("[{'name': 'run_eagerly', 'line': None}]\n")
+
+
 def test_an_error_in_the_cell_is_the_cells_and_the_report_still_comes(notebook):
     error, text = notebook[1]("%%tfprobe\n1 / 0")
     assert error == "ZeroDivisionError"
     assert "tfprobe  tfprobe-runs/block-" in text
 
 
-@pytest.mark.parametrize(("line", "cause"), [("-o .", "already exists"), ("--steps 3", "A:B"), ("--what", "--what")])
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("-o block", "already exists"), ("--steps ''", "A:B"), ("--what", "--what"), ("-o it's", "quotation")],
+)
 def test_a_bad_option_is_refused_before_the_cell_runs(notebook, line, cause):
+    notebook[1]("os.path.exists('block') or get_ipython().run_cell('%%tfprobe -o block\\npass')")
     error, text = notebook[1](f"%%tfprobe {line}\nprint('it ran')")
     assert (error, cause in text, "it ran" in text) == ("UsageError", True, False)
+    assert "usable core" not in text
 
 
 def test_the_kernel_is_left_as_it_was(notebook):

@@ -3,8 +3,11 @@ import signal
 import subprocess
 import sys
 
+import pytest
 from support.cli import PROGRAMS, TFPROBE, Traced, refusal, script, started, wait_until
 from support.isolation import loopback_only
+
+pytestmark = pytest.mark.alone
 
 BUSY = """
 import time

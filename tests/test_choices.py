@@ -31,6 +31,55 @@ def test_a_program_is_stopped_between_steps_once_it_has_trained_that_long(stoppe
     assert steps["span_ns"] >= 2e9
 
 
+PHASES = """
+import os, sys, time
+import tensorflow as tf
+def named(name):
+    def step(x):
+        return x @ x
+    step.__name__ = name
+    return tf.function(step, autograph=False)
+prepare, train, validate, x = named("prepare"), named("train"), named("validate"), tf.ones((8, 8))
+for _ in range(10):
+    prepare(x)
+if sys.argv[1:]:
+    os.execv(sys.executable, [sys.executable, __file__])
+time.sleep(2)
+for step in range(10_000):
+    time.sleep(0.005)
+    train(x)
+    if step % 5 == 4:
+        validate(x)
+    if step == 15 and not os.fork():
+        os._exit(0)
+"""
+
+
+@pytest.fixture(scope="module")
+def phases(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("phases")
+    return trace(folder, "--steps", "12:20", "--duration", "1.5", script(folder, PHASES), "again")
+
+
+def test_a_side_loop_gets_no_window_and_a_fork_only_splits_it(phases):
+    rows = phases.sql(
+        "SELECT DISTINCT step FROM events e ASOF JOIN steps s USING (start_ns) "
+        "WHERE name LIKE '%:%MatMul' AND function = 'train' ORDER BY step"
+    )
+    assert [row["step"] for row in rows] == list(range(12, 20))
+    assert "the program forked" in phases.done.stderr
+
+
+def test_calls_that_prepare_data_do_not_use_the_duration_up(phases):
+    (train,) = phases.sql("SELECT max(start_ns) - min(start_ns) AS span_ns FROM steps WHERE function = 'train'")
+    assert train["span_ns"] >= 1.5e9
+
+
+def test_the_loops_before_and_after_an_exec_stay_apart(phases):
+    rows = phases.sql("SELECT count(*) AS steps FROM steps WHERE function = 'prepare' GROUP BY loop_id")
+    assert rows == [{"steps": 10}] * 2
+
+
 def test_a_wrapper_is_stopped_as_by_ctrl_c_and_runs_no_further_command(tmp_path):
     program = script(tmp_path, "import time\ntry:\n    time.sleep(200)\nexcept KeyboardInterrupt:\n    print('saved')")
     traced = trace(

@@ -11,10 +11,12 @@ import pytest
 from support.cli import PROGRAMS, line_of, script, tfprobe, trace
 from support.isolation import loopback_only, unprivileged
 
+from tfprobe.agent.user_code import is_user_file
 from tfprobe.capture.secrets import without_secrets
 from tfprobe.capture.threads import ProcessTimeSampler
 
 
+@pytest.mark.alone
 def test_another_environment_with_no_tfprobe_is_traced(tmp_path, other_python):
     program = PROGRAMS / "any_version.py"
     traced = trace(tmp_path, "--python", other_python, "--target", "gpu", program)
@@ -37,6 +39,11 @@ def test_every_kind_of_child_is_traced_however_it_ends(children):
     assert {row["function"]: (row["steps"], row["pids"]) for row in rows} == dict.fromkeys(ways, (12, 1))
     assert len(children.sql("SELECT DISTINCT pid FROM steps SEMI JOIN process_samples USING (pid)")) >= 6
     assert "tfprobe:" not in children.done.stderr
+    program = PROGRAMS / "children.py"
+    assert children.sql("SELECT DISTINCT file, line FROM steps") == [
+        {"file": str(program), "line": line_of(program, "function(tf.ones")}
+    ]
+    assert children.sql("FROM notices WHERE signal = 'steps'") == []
 
 
 def test_a_ray_actor_is_traced(tmp_path):
@@ -82,6 +89,7 @@ while (age := time.monotonic() - began) < 9:
 """
 
 
+@pytest.mark.alone
 def test_a_program_with_no_tensorflow_gets_the_host_findings(tmp_path):
     program = script(tmp_path, LEAKS_ON_ONE_CORE)
     findings = {finding["rule"]: finding for finding in trace(tmp_path, program).verdicts()["findings"]}
@@ -89,6 +97,7 @@ def test_a_program_with_no_tensorflow_gets_the_host_findings(tmp_path):
     assert findings["underused-cores"]["location"]["line"] == line_of(program, "# busy")
 
 
+@pytest.mark.alone
 def test_an_ordinary_user_offline_with_no_ptrace_and_odd_paths():
     with tempfile.TemporaryDirectory() as top:
         folder = Path(top, 'Zoë\'s "runs" [1] $HOME %s')
@@ -106,6 +115,20 @@ def test_an_ordinary_user_offline_with_no_ptrace_and_odd_paths():
         assert (first["rule"], first["location"]["file"]) == ("input-bound", str(program))
         assert "missing  Python stacks: py-spy: Error" in traced.done.stderr
         assert traced.sql("FROM threads WHERE wait_seconds > 0")
+
+
+def test_tensorflow_in_a_child_with_no_agent_is_reported(tmp_path):
+    text = "import subprocess, sys\nsubprocess.run([sys.executable, '-I', '-c', 'import tensorflow'])"
+    traced = trace(tmp_path, script(tmp_path, text))
+    assert "ran TensorFlow with no agent" in traced.sql("FROM notices WHERE signal = 'steps'")[0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("main_file", "is_users"),
+    [("site-packages/pkg/train.py", True), ("site-packages/joblib/loky/worker.py", False), ("cProfile.py", False)],
+)
+def test_an_installed_main_module_is_the_users_unless_it_only_runs_their_code(main_file, is_users):
+    assert is_user_file(f"/env/lib/python3.11/{main_file}", f"/env/lib/python3.11/{main_file}") == is_users
 
 
 def test_without_proc_a_process_still_has_its_cpu_time():
@@ -133,12 +156,17 @@ def test_no_secret_is_stored_while_a_run_goes_or_after(tmp_path):
     [
         ("env HF_TOKEN=abc python t.py", "env HF_TOKEN=*** python t.py"),
         ("t.py --api-key abc --password=abc", "t.py --api-key *** --password=***"),
-        ("t.py --db postgres://me:abc@db/x", "t.py --db postgres://me:***@db/x"),
+        ("t.py --db postgres://me:a/c@db/x", "t.py --db postgres://me:***@db/x"),
+        (
+            "t.py --hfToken abc --db.password abc {'api_key':'abc'}",
+            "t.py --hfToken *** --db.password *** {'api_key':'***'}",
+        ),
+        ("t.py --login=me:unnamed-secret --data /usr/bin", "t.py --login=me:*** --data /usr/bin"),
         ("t.py --max-tokens 5 --tokenizer=bert --monkey=1", "t.py --max-tokens 5 --tokenizer=bert --monkey=1"),
     ],
 )
 def test_secrets_are_taken_out_of_the_command(typed, stored):
-    assert without_secrets(typed.split(), {"TOKENIZERS_PARALLELISM": "tokenizer"}) == stored.split()
+    assert without_secrets(typed.split(), {"GH_PAT": "unnamed-secret", "DATA": "/usr/bin"}) == stored.split()
 
 
 def test_doctor_says_what_works_and_how_to_get_the_rest():

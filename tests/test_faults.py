@@ -5,6 +5,8 @@ import functools
 import pytest
 from support.cli import PROGRAMS, line_of, trace
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture(scope="module")
 def traced(tmp_path_factory):

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from support.cli import PROGRAMS, TFPROBE, script, started, trace
+from support.cli import PROGRAMS, TFPROBE, script, started, trace, wait_until
 from support.isolation import small_disk
 
 OBSERVANT = PROGRAMS / "observant.py"
@@ -46,6 +46,7 @@ def test_a_seeded_run_prints_the_same_bit_for_bit(twins):
     assert "site: True False" in plain.stdout
     assert len(re.findall("weights: [0-9a-f]{64}", plain.stdout)) == 2
     assert "oneDNN: False" in plain.stdout
+    assert "XLA_CPU" in plain.stdout
     assert traced.sql("FROM windows WHERE window_id LIKE 'window-%'")
 
 
@@ -96,6 +97,21 @@ def test_the_program_keeps_its_terminal_and_gets_ctrl_c_once(tmp_path):
         assert "exit status 0" in tracing.stderr.read()
     os.close(keyboard)
     os.close(terminal)
+
+
+def test_ctrl_c_stops_a_shell_script_as_it_would_untraced(tmp_path):
+    program = script(tmp_path, "import time\nprint(flush=True)\ntime.sleep(60)")
+    with started("bash", "-c", '"$@"; echo next', "bash", TFPROBE, "trace", program, cwd=tmp_path) as sweep:
+        sweep.stdout.readline()
+        wait_until(lambda: list(tmp_path.glob("*/*/spool/*.host_samples.jsonl")))
+        os.killpg(sweep.pid, signal.SIGINT)
+        stdout, stderr = sweep.communicate()
+    assert (stdout, "exit status 130" in stderr) == ("", True)
+
+
+def test_with_stderr_closed_nothing_goes_to_the_programs_stdout(tmp_path):
+    done = trace(tmp_path, script(tmp_path, "print('own')"), under=("sh", "-c", '"$@" 2>&-', "sh")).done
+    assert (done.returncode, done.stdout) == (0, "own\n")
 
 
 FILLS_THE_DISK = """

@@ -134,6 +134,14 @@ def test_import_and_analysis_need_nothing_of_unix(tmp_path, trace):
     assert subprocess.run([sys.executable, "-c", check], cwd=tmp_path).returncode == 0
 
 
+def test_links_in_a_log_folder_are_followed_once(tmp_path, trace):
+    trace.save(tmp_path / "elsewhere" / "host.xplane.pb")
+    (tmp_path / "logs").mkdir()
+    for name, target in (("linked", "elsewhere"), ("loop", "logs")):
+        (tmp_path / "logs" / name).symlink_to(tmp_path / target)
+    assert import_profiles([tmp_path / "logs"], tmp_path / "run").manifest().files == ["host.xplane.pb"]
+
+
 def test_a_folder_with_no_trace_is_refused(tmp_path):
     assert "holds no *.xplane.pb" in refusal("import", tmp_path, "-o", tmp_path / "run")
 

@@ -44,9 +44,13 @@ def test_the_workers_of_one_job_share_a_folder_and_read_as_one_run(tmp_path):
     ]
     assert len(job.sql("FROM cores")) == len(job.sql("FROM host_samples"))
     assert len(job.verdicts()["skipped"]) == 9
-    assert "rank 2 on " in tfprobe("analyze", job.run).stdout
+    report = tfprobe("analyze", job.run).stdout
+    assert "rank 2 on " in report
+    assert "2 of the job's 3 workers. Not here: rank 1" in report
     for variables in (tf_config(1), tf_config(0, port=9), {}):
         assert "already exists" in refusal("trace", "-o", job.run, tmp_path / "train.py", env=variables)
+    (job.run / "rank-2" / "run.json").unlink()
+    assert "rank-2 is not a tfprobe run" in refusal("analyze", job.run)
 
 
 @pytest.mark.parametrize("variables", [{}, tf_config(0)])

@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from support.cli import output_json, refusal, tfprobe
 
+pytestmark = pytest.mark.alone
+
 # Each workload's rule, and text from the line to blame.
 FAULTS = {
     "embedding-momentum": ("cpu-fallback", "optimizer"),

@@ -20,6 +20,9 @@ keras = tf.keras
 __import__("time").sleep(0.3)
 os.environ["TF_NUM_INTEROP_THREADS"] = "1"
 tf.config.threading.set_intra_op_parallelism_threads(1)
+# Read once, when TensorFlow first lists its devices, as CUDA_VISIBLE_DEVICES is.
+os.environ["TF_XLA_FLAGS"] = "--tf_xla_enable_xla_devices"
+print("devices:", [device.device_type for device in tf.config.list_physical_devices()])
 keras.utils.set_random_seed(7)
 x, y = np.random.rand(640, 6, 4).astype("float32"), np.random.rand(640, 1).astype("float32")
 
@@ -52,7 +55,7 @@ keras.backend.clear_session()
 gc.collect()
 print("alive:", [reference() is not None for reference in references])
 print("oneDNN:", _pywrap_util_port.IsMklEnabled(), np.random.rand(), tf.random.uniform(()).numpy())
-pickle.dumps([os._exit, os.putenv, tf.config.run_functions_eagerly])
+pickle.dumps([os._exit, os.putenv, tf.__spec__, tf.config.run_functions_eagerly])
 print("descriptors:", os.open(os.devnull, os.O_RDONLY) < 10)
 
 embedding = keras.Sequential([keras.Input((1,), dtype="int32"), keras.layers.Embedding(3, 2)])

@@ -17,6 +17,7 @@ def reasons(verdicts):
     [
         ("op placements", "retracing", "op placements could not be recorded"),
         ("steps", "dense-embedding-update", "steps could not be recorded"),
+        ("steps", "non-cudnn-rnn", "steps could not be recorded"),
         ("run-queue waits", "oversubscription", "run-queue waits could not be recorded"),
         ("thread settings", "underused-cores", "no cause could be seen"),
     ],

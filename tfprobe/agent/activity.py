@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import gc
 import itertools
 import re
 import sys
@@ -12,7 +11,7 @@ from types import CodeType, FrameType
 from typing import NamedTuple
 
 from .spool import Spool
-from .user_code import Site, outward, user_path
+from .user_code import Site, current_frames, outward, user_path
 
 _GENERATOR_FLAG = 0x20
 _RECENT_SAMPLES = 30
@@ -53,7 +52,7 @@ class ActivitySampler:
 
     def sample(self, stepping_thread: int) -> Site:
         """Records the stepping thread, and one of the threads that make input. Returns the former's line."""
-        frames, now = _current_frames(), self._spool.now()
+        frames, now = current_frames(), self._spool.now()
         stepping = self._doing(frames.pop(stepping_thread, None))
         self._recent.append(stepping.activity)
         self._spool.add("line_samples", time_ns=now, is_stepping=True, **stepping._asdict())
@@ -106,15 +105,3 @@ def _role_of(file: str, function: str, is_generator: bool) -> str:
     if not _FRAMEWORK.search(file):
         return "import" if file.startswith("<frozen importlib") else "other"
     return next((role for role, ending in _ROLES.items() if re.search(f"({ending})$", f"{file}:{function}")), "op")
-
-
-def _current_frames() -> dict[int, FrameType]:
-    # Before Python 3.12 a collection can start inside _current_frames() and deadlock on the lock that it holds.
-    pause_collector = sys.version_info < (3, 12) and gc.isenabled()
-    if pause_collector:
-        gc.disable()
-    try:
-        return sys._current_frames()
-    finally:
-        if pause_collector:
-            gc.enable()

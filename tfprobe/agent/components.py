@@ -34,6 +34,7 @@ class Components:
         # Not compile() itself, whose warnings and errors are the program's to see. It calls one of these.
         for method in filter(dir(keras.Model).__contains__, ("run_eagerly", "_reset_compile_cache")):
             after(keras.Model, method, self._compiled)
+        after(keras.Model, "make_train_function", self._about_to_train)
 
     def _layer_made(self, layer: Any) -> None:
         self._record("layer", layer, vars(layer).get("name") or vars(layer).get("_name"))
@@ -47,6 +48,11 @@ class Components:
             self._settings.record("site", "compiled_at", "compile", user_site())
         if vars(model).get("_run_eagerly"):
             self._settings.record("eager", "run_eagerly", True, user_site())
+
+    def _about_to_train(self, model: Any) -> None:
+        """It may have been compiled before a traced block began."""
+        if vars(model).get("_run_eagerly") and not self._settings.has("eager", "run_eagerly"):
+            self._settings.record("eager", "run_eagerly", True)
 
     def _record(self, kind: str, made: Any, name: str | None, shape: str | None = None) -> None:
         if not self._rows_left:

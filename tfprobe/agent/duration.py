@@ -1,4 +1,4 @@
-"""The agent's part in --duration: it says when training has begun, and ends the program between two steps."""
+"""The agent's part in --duration: it says when a loop has run that long, and ends the program between two steps."""
 
 from __future__ import annotations
 
@@ -6,28 +6,35 @@ import os
 import sys
 
 from .loop import Loop
-from .spool import Spool
+from .spool import SECOND, Spool
 
-IMPORTING, STEPPING, STOPPABLE, STOP = "importing", "stepping", "stoppable-{pid}", "stop-{pid}"
+IMPORTING, STEPPING, ENOUGH = "importing", "stepping", "enough"
+STOPPABLE, STOP = "stoppable-{pid}", "stop-{pid}"
 WARM_UP_CALLS = 8
 
 
 class Stopper:
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
-        self._is_stepping = self._is_asked = self._has_stopped = False
+        self._duration_ns = (spool.options["duration_seconds"] or 0) * SECOND
+        self._is_stepping = self._has_enough = self._is_asked = self._has_stopped = False
 
     def listen(self) -> None:
         self._is_asked = self._is_stepping and self._spool.has_mark(STOP.format(pid=os.getpid()))
 
     def at_step(self, loop: Loop) -> None:
-        if loop.calls < WARM_UP_CALLS:
+        if not self._duration_ns or loop.calls < WARM_UP_CALLS:
             return
         if not self._is_stepping:
             self._is_stepping = True
             if _is_main_thread():
                 self._spool.mark(STOPPABLE.format(pid=os.getpid()))
             self._spool.mark(STEPPING)
+        # Per loop, since a few calls that prepare data can come long before the training.
+        loop.warm_since_ns = loop.warm_since_ns or self._spool.now()
+        if not self._has_enough and self._spool.now() - loop.warm_since_ns >= self._duration_ns:
+            self._has_enough = True
+            self._spool.mark(ENOUGH)
         # Only once, so that the program's own clean-up can still run steps.
         if self._is_asked and not self._has_stopped and _is_main_thread():
             self._has_stopped = True

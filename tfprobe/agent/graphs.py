@@ -20,7 +20,7 @@ _HANDLE_DTYPES = ("resource", "variant")
 class GraphReader:
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
-        self._ids = itertools.count()
+        self._ids = itertools.count(spool.first_id)
         self._ops_left = MAX_OPS_PER_PROCESS
         self._listed_gpu_op_types = False
 

@@ -138,6 +138,8 @@ class ImportWatcher:
 
     def _importing(self, args: tuple[Any, ...], _: dict[str, Any]) -> Any:
         self._began()
+        # A loader with a hook in it cannot be pickled.
+        vars(args[0].__loader__).pop("exec_module", None)
         return args[0]
 
     def _imported(self, module: ModuleType) -> None:

@@ -1,22 +1,19 @@
 from __future__ import annotations
 
-import itertools
-
 from .spool import SECOND
 
 SLOWDOWN = 1.5
-_ids = itertools.count()
 
 
 class Loop:
     """What the agent remembers of one function called from one place."""
 
-    def __init__(self) -> None:
-        self.id = next(_ids)
+    def __init__(self, loop_id: int = -1, kind: str = "") -> None:
+        self.id, self.kind = loop_id, kind
         self.calls = 0
         self.warm_calls = 0
         self.busy_ns = 0
-        self.last_start_ns = 0
+        self.first_start_ns = self.last_start_ns = self.warm_since_ns = 0
         self.period_ns = 0
         self.window_period_ns = 0
         self.slow_calls = self.slow_ns = 0
@@ -34,7 +31,7 @@ class Loop:
         self.period_ns = start_ns - self.last_start_ns if self.warm_calls else end_ns - start_ns
         is_slow = 0 < self.window_period_ns * SLOWDOWN < self.period_ns and not built_graph
         self.slow_calls, self.slow_ns = (self.slow_calls + 1, self.slow_ns + self.period_ns) if is_slow else (0, 0)
-        self.last_start_ns = start_ns
+        self.first_start_ns, self.last_start_ns = self.first_start_ns or start_ns, start_ns
         self.calls += 1
         self.warm_calls = 0 if built_graph else self.warm_calls + 1
         self.busy_ns += end_ns - min(idle_since_ns, start_ns) if self.warm_calls > 1 else 0

@@ -59,7 +59,7 @@ class Profiler:
         # Stays off unless the session starts.
         self._is_allowed = False
         self.taken += 1
-        session = self._announce(f"window-{os.getpid()}-{self.taken}")
+        session = self._announce(f"window-{os.getpid()}-{self._spool.first_id + self.taken}")
         session.handle = self._new_session()
         self._start(session.handle, session.folder, {})
         self._own, self._is_allowed = session, True
@@ -106,10 +106,11 @@ class Profiler:
                 self._give_way()
             finally:
                 self._program_profiles += 1
-                session = self._programs = self._announce(f"program-{os.getpid()}-{self._program_profiles}")
+                number = self._spool.first_id + self._program_profiles
+                session = self._programs = self._announce(f"program-{os.getpid()}-{number}")
                 # stop(save=False) ends a session just by dropping it.
                 weakref.finalize(args[0], self._program_ended, session).atexit = False
-        session.logdir = os.fsdecode(args[1])
+        session.logdir = os.fsdecode(args[1]) if isinstance(args[1], (str, bytes)) else ""
 
     def _program_ended(self, session: _Session) -> None:
         if self._programs is session:
@@ -124,7 +125,7 @@ class Profiler:
         files = [file for file in _traces_in(session.logdir) if os.path.getmtime(file) >= export_began - 1]
         newest = max(files, key=os.path.getmtime, default=None)
         if not newest:
-            self._spool.notice(_PROGRAMS, "it was not written to a local folder; download it, and use tfprobe import")
+            self._spool.notice(_PROGRAMS, "it failed, or was not written to a local folder")
         elif self._program_profiles > MAX_PROGRAM_PROFILES or os.path.getsize(newest) > MAX_PROGRAM_PROFILE_BYTES:
             limits = f"{MAX_PROGRAM_PROFILES} profiles of up to {MAX_PROGRAM_PROFILE_BYTES // 10**6} MB"
             self._spool.notice(_PROGRAMS, f"only {limits} are kept; use tfprobe import for the rest")

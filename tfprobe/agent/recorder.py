@@ -24,7 +24,7 @@ from .loop import Loop
 from .memory import MemorySampler
 from .pipelines import Pipelines
 from .rnn import RnnLayers
-from .settings import Settings
+from .settings import Settings, initialised_context
 from .spool import SECOND, Spool, describe
 from .steps import StepClock
 from .user_code import NOWHERE, outward
@@ -145,7 +145,8 @@ class Recorder:
         self._attempt("live heap", memory.sample_heap, site or NOWHERE)
         if self._growth:
             self._growth.add(self._spool.now(), memory.live_bytes)
-        if self._activity.is_mostly_eager:
+        # Starting the profiler can open the GPUs.
+        if self._activity.is_mostly_eager and self._attempt("op windows", initialised_context):
             self._attempt("op windows", self._windows.take_without_steps)
 
     def finish(self) -> None:

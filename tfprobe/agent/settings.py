@@ -33,7 +33,7 @@ _LIBRARY = re.compile(
 
 class Settings:
     def __init__(self, spool: Spool) -> None:
-        self._spool = spool
+        self._spool, self._pid = spool, os.getpid()
         self._current: dict[tuple[str, str], tuple[str | None, Site]] = {}
 
     def record(self, kind: str, name: str, value: object, site: Site = NOWHERE) -> None:
@@ -45,8 +45,14 @@ class Settings:
                 "settings", time_ns=self._spool.now(), kind=kind, name=name, value=setting[0], file=file, line=line
             )
 
+    def has(self, kind: str, name: str) -> bool:
+        return (kind, name) in self._current
+
     def record_inherited(self) -> None:
         """A forked child's settings are its parent's."""
+        if self._pid == os.getpid():
+            return
+        self._pid = os.getpid()
         inherited, self._current = self._current, {}
         for (kind, name), (value, site) in inherited.items():
             self.record(kind, name, value, site)
@@ -75,6 +81,7 @@ class Settings:
         self.record("package", module.__name__, module.__version__)
 
     def watch_tensorflow(self, tf: ModuleType) -> None:
+        self.record_inherited()
         self.record("python", "main_file", main_file())
         for module in (tf, sys.modules["numpy"]):
             self.record_package(module)
@@ -98,26 +105,26 @@ class Settings:
     def _record_earlier_settings(self, tf: ModuleType) -> None:
         """A traced block starts after the program has made some, on lines that nobody saw."""
         context = tf_object("eager.context").context_safe()
-        for pool in _POOLS:
-            if getattr(context, pool, 0):
-                self.record("threads", pool, getattr(context, pool))
+        if context:
+            self._record_pools(_pools_of(context), NOWHERE)
         if tf.config.functions_run_eagerly():
             self.record("eager", "run_functions_eagerly", True)
 
     def _eagerness_set(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.record("eager", "run_functions_eagerly", bool(*args, *kwargs.values()), user_site())
 
-    def _pools_set(self, holder: Any) -> None:
+    def _pools_set(self, context: Any) -> None:
         """Reads the values back, as a setting made too late raises and changes nothing."""
-        for pool in _POOLS:
-            threads = getattr(holder, pool)
-            known = self._current.get(("threads", pool), ("0",))[0]
-            if str(threads) != known:
-                self.record("threads", pool, threads, user_site())
+        self._record_pools(_pools_of(context), user_site())
+
+    def _record_pools(self, sizes: dict[str, int], site: Site) -> None:
+        for pool, threads in sizes.items():
+            if str(threads) != self._current.get(("threads", pool), ("0",))[0]:
+                self.record("threads", pool, threads, site)
 
     def _session_made(self, session: Any) -> None:
         if getattr(session, "_session", None):
-            self._pools_set(session._config)
+            self._record_pools({pool: getattr(session._config, pool) for pool in _POOLS}, user_site())
             if dict(session._config.device_count).get("GPU") == 0:
                 self.record("device", "gpus_hidden_by", "device_count={'GPU': 0}", user_site())
             self._record_devices(session.list_devices())
@@ -141,6 +148,11 @@ class Settings:
         types = [device.device_type for device in devices]
         for device_type in {"GPU", *types}:
             self.record("device", device_type, types.count(device_type))
+
+
+def _pools_of(context: Any) -> dict[str, int]:
+    """The public getters open the devices, after which CUDA_VISIBLE_DEVICES and TF_XLA_FLAGS are not read again."""
+    return {pool: getattr(context, f"_{pool}") or 0 for pool in _POOLS}
 
 
 def initialised_context() -> Any:

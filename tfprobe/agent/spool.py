@@ -7,6 +7,7 @@ import _thread
 import contextlib
 import json
 import os
+import sys
 import time
 from collections import deque
 from typing import Any
@@ -17,7 +18,10 @@ FOLDER_VARIABLE = "TFPROBE_SPOOL"
 # Holds the supervisor's options, and has this name only while capture is on.
 SWITCH = "on.json"
 OFF_PREFIX = "off "
+OFF_WARNING = "capture is off, and the program goes on"
+AGENT_MARK = "agent-{pid}"
 SECOND = 10**9
+_IDS_PER_PROGRAM = 10**6
 _SOURCE_COLUMNS = ("file", "root_file")
 _MAX_SOURCE_BYTES = 2_000_000
 
@@ -30,6 +34,7 @@ class Spool:
         self._clock_offset_ns: int = self.options["clock_offset_ns"]
         self._kept_sources: set[str | None] = {None, ""}
         self.working = True
+        self.first_id = 0
         self.forget()
 
     def forget(self) -> None:
@@ -55,6 +60,12 @@ class Spool:
     def mark(self, name: str) -> None:
         """Marks are how the agent and the supervisor tell each other things."""
         open(os.path.join(self.folder, name), "ab").close()
+
+    def enrol(self) -> None:
+        """Shows that this process has an agent. After an exec, or if its pid is reused, its ids must not repeat."""
+        with open(os.path.join(self.folder, AGENT_MARK.format(pid=os.getpid())), "ab") as mark:
+            self.first_id = mark.tell() * _IDS_PER_PROGRAM
+            mark.write(b".")
 
     def has_mark(self, name: str) -> bool:
         return os.path.exists(os.path.join(self.folder, name))
@@ -101,7 +112,9 @@ class Spool:
             except OSError:
                 with contextlib.suppress(OSError):
                     os.unlink(os.path.join(self.folder, SWITCH))
-            os.write(2, off_warning(reason).encode())
+            # A program that started with stderr closed has one of its own files there.
+            if sys.__stderr__:
+                os.write(2, f"tfprobe: {OFF_WARNING}: {reason}\n".encode())
 
     def _write_pending(self) -> None:
         batches = self._take_pending()
@@ -121,10 +134,6 @@ class Spool:
             table, row = self._pending.popleft()
             batches.setdefault(table, []).append(row)
         return batches
-
-
-def off_warning(reason: str) -> str:
-    return f"tfprobe: capture is off, and the program goes on: {reason}\n"
 
 
 def describe(error: Exception) -> str:

@@ -60,15 +60,15 @@ class Agent:
         sys.meta_path.insert(0, self._imports)
         if SCALENE_VARIABLE in os.environ:
             sys.meta_path.insert(0, FrameworkBlocker())
-        allow_stack_sampling = guarded(spool, "Python stacks", self._allow_stack_sampling)
-        allow_stack_sampling()
+        self._show_to_supervisor()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=spool.forget)
-            os.register_at_fork(after_in_child=allow_stack_sampling)
+            os.register_at_fork(after_in_child=self._show_to_supervisor)
         guarded(spool, "settings", self._settings.watch_python)()
         atexit.register(spool.flush)
-        # Forked workers end this way, with no exit hook.
-        watch(spool, "the last steps", os, "_exit", self._flush)
+        # These run no exit hook. Forked workers end by the first.
+        for ending in ("_exit", "execv"):
+            watch(spool, "the last steps", os, ending, self._flush)
         self._imports.report_loaded()
         spool.flush()
 
@@ -80,6 +80,13 @@ class Agent:
 
         self._recorder = self._recorder or Recorder(self._spool, self._settings)
         return self._recorder
+
+    def _show_to_supervisor(self) -> None:
+        # If this fails, so will the next flush, which says why.
+        with contextlib.suppress(OSError):
+            if self._spool.working:
+                self._spool.enrol()
+        guarded(self._spool, "Python stacks", self._allow_stack_sampling)()
 
     def _allow_stack_sampling(self) -> None:
         if os.path.exists("/proc/sys/kernel/yama/ptrace_scope"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import itertools
 import weakref
 from collections.abc import Callable
 from types import ModuleType
@@ -41,6 +42,7 @@ class StepClock:
     def forget(self) -> None:
         self.stepping_thread = _thread.get_ident()
         self._loops: dict[tuple[str, str, Site], Loop] = {}
+        self._loop_ids = itertools.count(self._spool.first_id)
         self._last_end_ns = 0
         self._running: dict[int, _Call] = {}
         self._graph_ids: weakref.WeakKeyDictionary[Any, int | None] = weakref.WeakKeyDictionary()
@@ -99,7 +101,7 @@ class StepClock:
         if len(self._loops) >= MAX_LOOPS:
             self._spool.notice("some steps", f"only the first {MAX_LOOPS} call sites are timed")
             return None
-        new_loop = Loop()
+        new_loop = Loop(next(self._loop_ids), key[0])
         loop = self._loops.setdefault(key, new_loop)
         if loop is new_loop:
             kind, function, (file, line) = key

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import os
 import re
 import sys
@@ -16,6 +17,14 @@ AGENT_FILE = "<tfprobe>"
 _LIBRARY = re.compile(
     r"(site|dist)-packages[/\\]|[/\\]lib(64)?[/\\]python3[.\dt]*[/\\]|^<(?!ipython-input)|^$|__autograph_generated_"
 )
+
+# Main modules that only run the user's code: a lone module, the standard library's, and those of pools and test tools.
+_RUNNER = re.compile(
+    r"-packages[/\\]($|(joblib|loky|ray|dask|distributed|flwr|celery|pyspark|horovod|pytest|coverage|IPython)[/\\])"
+    r"|[/\\]lib(64)?[/\\]python3[.\dt]*[/\\](?!.*-packages)"
+)
+# What newer versions of cloudpickle call the file of a function that they send to a worker.
+_SENT_CODE = "<dynamic-code>"
 
 KERAS_KINDS = {
     "fit": "fit",
@@ -35,7 +44,7 @@ def is_user_file(file: str, main_file: str | None) -> bool:
     if file.startswith(AGENT_FOLDER):
         return False
     main_folder = os.path.dirname(main_file or "") + os.sep
-    if main_file and file.startswith(main_folder) and not main_folder.endswith(f"-packages{os.sep}"):
+    if main_file and file.startswith(main_folder) and not _RUNNER.search(main_folder):
         file = file[len(main_folder) - 1 :]
     return not _LIBRARY.search(file)
 
@@ -48,6 +57,9 @@ def main_file() -> str | None:
 @functools.lru_cache(maxsize=4096)
 def user_path(file: str) -> str | None:
     """The absolute path of one of this process's own source files; None for a library's."""
+    if file == _SENT_CODE:
+        frames = (frame for top in current_frames().values() for frame in outward(top))
+        file = next((frame.f_globals.get("__file__") or "" for frame in frames if frame.f_code.co_filename == file), "")
     if not is_user_file(file, main_file()):
         return None
     return file if file.startswith("<") else os.path.abspath(file)
@@ -91,3 +103,15 @@ def op_site(op: Any) -> Site:
     stack = op.traceback
     frames = list(stack.get_user_frames() if hasattr(stack, "get_user_frames") else stack or ())
     return first_user_site((frame.filename, frame.lineno) for frame in reversed(frames))
+
+
+def current_frames() -> dict[int, FrameType]:
+    # Before Python 3.12 a collection can start inside _current_frames() and deadlock on the lock that it holds.
+    pause_collector = sys.version_info < (3, 12) and gc.isenabled()
+    if pause_collector:
+        gc.disable()
+    try:
+        return sys._current_frames()
+    finally:
+        if pause_collector:
+            gc.enable()

@@ -8,11 +8,12 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tfprobe.agent.spool import FOLDER_VARIABLE, Spool, describe, off_warning
+from tfprobe.agent.spool import FOLDER_VARIABLE, OFF_WARNING, Spool, describe
 from tfprobe.agent.startup import Agent
 from tfprobe.api.opened import Run
 from tfprobe.capture.options import parse_steps
 from tfprobe.errors import TfprobeError
+from tfprobe.messages import say
 from tfprobe.store import latest
 
 BLOCK_ENDED = "block-ended"
@@ -34,8 +35,9 @@ def trace(
     pid = os.getpid()
     if pid in _tracing_in:
         raise TfprobeError("this process is already in a traced block")
-    run = Run(latest.default_path("block") if output is None else Path(output), target)
-    request = {"path": str(run.path), "pid": pid, "target": target, "steps": steps and parse_steps(steps)}
+    run = Run(latest.default_path("block") if output is None else Path(output).expanduser(), target)
+    chosen_steps, folder = None if steps is None else parse_steps(steps), None
+    request = {"path": str(run.path), "pid": pid, "target": target, "steps": chosen_steps}
     _tracing_in.add(pid)
     try:
         with _recorded(request) as folder:
@@ -44,7 +46,7 @@ def trace(
     finally:
         _tracing_in.discard(pid)
         # A child that was forked inside the block can leave it too.
-        if report and os.getpid() == pid and (run.path / "run.json").exists():
+        if report and os.getpid() == pid and folder:
             _print_report(run)
 
 
@@ -66,7 +68,7 @@ def _recorded(request: Mapping[str, object]) -> Iterator[Path | None]:
         if "refused" in reply:
             raise TfprobeError(reply["refused"])
         if "off" in reply:
-            sys.stderr.write(off_warning(reply["off"]))
+            say(f"{OFF_WARNING}: {reply['off']}")
             yield None
             return
         spool = Spool(reply["spool"])
@@ -102,4 +104,4 @@ def _print_report(run: Run) -> None:
     try:
         sys.stderr.write(run.report())
     except Exception as error:
-        print(f"tfprobe: no report for {run.path}: {error!r}", file=sys.stderr)
+        say(f"no report for {run.path}: {error}")

@@ -19,15 +19,23 @@ def load_ipython_extension(shell: Any) -> None:
     def tfprobe(line: str, cell: str) -> Any:
         """Trace this cell and print what is wrong with it: %%tfprobe [-o RUN] [--target gpu] [--steps A:B]"""
         try:
-            block = trace(**vars(parser.parse_args(shlex.split(line))))
+            block = trace(**vars(parser.parse_args(_words(line))))
             statements, expression = _compiled(shell, cell)
             with block:
                 exec(statements, shell.user_global_ns, shell.user_ns)
-                return eval(expression, shell.user_global_ns, shell.user_ns)
+                value = eval(expression, shell.user_global_ns, shell.user_ns)
+            return None if cell.rstrip().endswith(";") else value
         except TfprobeError as error:
             raise UsageError(str(error)) from None
 
     shell.register_magic_function(tfprobe, "cell")
+
+
+def _words(line: str) -> list[str]:
+    try:
+        return shlex.split(line, comments=True)
+    except ValueError as error:
+        raise TfprobeError(f"the options of %%tfprobe cannot be read: {error}") from None
 
 
 def _compiled(shell: Any, cell: str) -> tuple[Any, Any]:

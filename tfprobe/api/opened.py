@@ -21,7 +21,7 @@ class Run:
     def __init__(self, path: Path, target: str | None = None) -> None:
         if target not in (None, "gpu"):
             raise TfprobeError(f'target must be "gpu" or None, not {target!r}')
-        self.path, self._target = path.resolve(), target
+        self.path, self._target = Path(os.path.realpath(path)), target
         self._finished: store.Run | None = None
         self._verdicts: Verdicts | None = None
 
@@ -83,6 +83,6 @@ class Run:
 
 def open(path: str | os.PathLike[str] | None = None, *, target: str | None = None) -> Run:
     """Open a run, by default the latest. `target="gpu"` makes predicted GPU findings warnings."""
-    run = Run(latest() if path is None else Path(path), target)
+    run = Run(latest() if path is None else Path(path).expanduser(), target)
     run._read()
     return run

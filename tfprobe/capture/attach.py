@@ -4,7 +4,6 @@ import contextlib
 import signal
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import TypeVar
 
 import psutil
@@ -32,14 +31,10 @@ def manifest_of(process: psutil.Process, manifest: Manifest) -> Manifest:
 
 
 def record_settings(recording: Recording, process: psutil.Process) -> None:
-    """The variables that it started with, and whether it has loaded TensorFlow."""
-    settings = [("variable", *pair) for pair in (_read(process.environ) or {}).items() if pair[0] in ALLOWED_VARIABLES]
-    with contextlib.suppress(OSError):
-        if b"libtensorflow" in Path(f"/proc/{process.pid}/maps").read_bytes():
-            settings.append(("library", "libtensorflow", "loaded"))
-    spool = recording.spool
-    for kind, name, value in settings:
-        spool.add("settings", pid=process.pid, time_ns=spool.now(), kind=kind, name=name, value=value)
+    """The variables that it started with."""
+    spool, variables = recording.spool, _read(process.environ) or {}
+    for name in sorted(variables.keys() & ALLOWED_VARIABLES):
+        spool.add("settings", pid=process.pid, time_ns=spool.now(), kind="variable", name=name, value=variables[name])
 
 
 def watch(recording: Recording, process: psutil.Process, goes_on: Callable[[], bool]) -> None:

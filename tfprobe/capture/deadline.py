@@ -7,12 +7,13 @@ import time
 
 import psutil
 
-from tfprobe.agent.duration import IMPORTING, STEPPING, STOP, STOPPABLE
+from tfprobe.agent.duration import ENOUGH, IMPORTING, STEPPING, STOP, STOPPABLE
 from tfprobe.agent.spool import Spool
 from tfprobe.capture.host import is_running
+from tfprobe.messages import say
 
 POLL_SECONDS = 0.1
-# For a program to begin importing TensorFlow, and from its launch until its first steps.
+# For a program to begin importing TensorFlow, and for one of its loops to run for long enough.
 IMPORT_PATIENCE_SECONDS, STEP_PATIENCE_SECONDS = 2, 120
 # For its own clean-up, such as a last checkpoint.
 GRACE_SECONDS = 30
@@ -20,16 +21,16 @@ GRACE_SECONDS = 30
 
 def stop_after(seconds: float, program: subprocess.Popen[bytes], spool: Spool, hears_ctrl_c: bool) -> bool:
     """Returns once the program has ended, and says whether it had to be stopped."""
-    launched = time.monotonic()
-    while not spool.has_mark(STEPPING):
-        patience = STEP_PATIENCE_SECONDS if spool.has_mark(IMPORTING) else IMPORT_PATIENCE_SECONDS
+    since, is_stepping = time.monotonic(), False
+    while not spool.has_mark(ENOUGH):
         if _ends_within(program, POLL_SECONDS):
             return False
-        if time.monotonic() - launched >= seconds + patience:
+        if not is_stepping and spool.has_mark(STEPPING):
+            since, is_stepping = time.monotonic(), True
+        patience = STEP_PATIENCE_SECONDS if spool.has_mark(IMPORTING) else IMPORT_PATIENCE_SECONDS
+        if time.monotonic() - since >= seconds + patience:
             break
-    else:
-        if _ends_within(program, seconds):
-            return False
+    say("--duration is up, so the program is being stopped")
     # Only the process that tfprobe started may exit as if it were done: a wrapper would go on to its next command.
     if spool.has_mark(STOPPABLE.format(pid=program.pid)):
         with contextlib.suppress(OSError):

@@ -38,6 +38,7 @@ def is_running(process: psutil.Process) -> bool:
 class _Member:
     process: psutil.Process
     threads: ThreadSampler | ProcessTimeSampler
+    cpu_ns: int = 0
     pss_due_ns: int = 0
 
 
@@ -60,6 +61,10 @@ class HostSampler:
             with contextlib.suppress(psutil.Error, OSError):
                 member.threads.read_changes()
 
+    @property
+    def cpu_ns(self) -> dict[int, int]:
+        return {pid: member.cpu_ns for pid, member in self._members.items()}
+
     def sample(self) -> float:
         """Returns the CPU seconds that it took, less those of reading PSS, which has its own budget."""
         self._cost_from_ns = time.thread_time_ns()
@@ -73,6 +78,7 @@ class HostSampler:
                 for change in changes:
                     self._spool.add("thread_samples", pid=pid, start_ns=start_ns, end_ns=end_ns, **change)
                 cpu_ns[pid] = sum(change["cpu_ns"] for change in changes)
+                member.cpu_ns += cpu_ns[pid]
                 cores |= process_cores
                 self._sample_memory(member, end_ns)
             except (psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):

@@ -19,6 +19,7 @@ _JOB_IDS = ("OMPI_MCA_ess_base_jobid", "PMIX_NAMESPACE", "PMI_JOBID", "SLURM_JOB
 class Worker(NamedTuple):
     job: str | None = None
     rank: int | None = None
+    workers: int | None = None
 
 
 def worker_of(variables: Mapping[str, str]) -> Worker:
@@ -27,11 +28,14 @@ def worker_of(variables: Mapping[str, str]) -> Worker:
         config = json.loads(variables["TF_CONFIG"])
         cluster, task = config["cluster"], config["task"]
         earlier = sum(len(cluster.get(role, ())) for role in _ROLES[: _ROLES.index(task["type"])])
-        if sum(map(len, cluster.values())) > 1:
-            return Worker(_digest(cluster), earlier + int(task["index"]))
+        if (workers := sum(map(len, cluster.values()))) > 1:
+            return Worker(_digest(cluster), earlier + int(task["index"]), workers)
     for rank, size in _LAUNCHERS:
         if variables.get(rank, "").isdecimal() and variables.get(size) != "1":
-            return Worker(_digest([variables.get(name) for name in (size, *_JOB_IDS)]), int(variables[rank]))
+            job = _digest([variables.get(name) for name in (size, *_JOB_IDS)])
+            return Worker(
+                job, int(variables[rank]), int(variables[size]) if variables.get(size, "").isdecimal() else None
+            )
     return Worker()
 
 

@@ -23,12 +23,13 @@ from tfprobe.store.run import Run
 # Exporting a window takes several times the memory that its events did.
 WINDOW_SHARE_OF_FREE_MEMORY = 1 / 16
 MAX_WINDOW_BYTES = 500_000_000
+RESERVE_BYTES = 4096
 
 
 def new_manifest(manifest: Manifest, pid: int, command: Sequence[str], variables: dict[str, str]) -> Manifest:
     """Fills in what is known of the process, which is the program or will start it."""
     cores, cgroups = allowed_cores(pid), Cgroups.of(pid)
-    manifest.job, manifest.rank = worker_of(variables)
+    manifest.job, manifest.rank, manifest.workers = worker_of(variables)
     manifest.command = without_secrets(command, variables)
     manifest.machine = Machine(
         host=socket.gethostname(),
@@ -53,11 +54,14 @@ class Recording:
                 "clock_offset_ns": time.time_ns() - time.monotonic_ns(),
                 "host": socket.gethostname(),
                 "supervisor_pid": os.getpid(),
+                "has_agent": manifest.source != "attach",
+                "duration_seconds": manifest.duration_seconds,
                 "steps": manifest.steps,
                 "window_bytes": min(
                     int(free_bytes(Cgroups.of(os.getpid())) * WINDOW_SHARE_OF_FREE_MEMORY), MAX_WINDOW_BYTES
                 ),
             }
+            self.run.reserve.write_bytes(bytes(len(manifest.to_json()) + RESERVE_BYTES))
             (self.run.spool / SWITCH).write_text(json.dumps(options))
         except OSError:
             self.run.discard()

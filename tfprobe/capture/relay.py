@@ -7,6 +7,8 @@ import signal
 import subprocess
 from collections.abc import Iterator, Sequence
 
+import psutil
+
 _NAMES = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGALRM")
 _SIGNALS = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
 WITNESS_SECONDS = 0.15
@@ -44,6 +46,14 @@ def relaying_signals(program: subprocess.Popen[bytes], words: Sequence[str]) -> 
         if witness:
             witness.kill()
             witness.communicate()
+
+
+def end_as_interrupted() -> None:
+    """A shell goes on with its script after Ctrl-C, unless the command died of it. Either way it reports 130."""
+    with contextlib.suppress(psutil.Error):
+        if psutil.Process(os.getppid()).exe().endswith("sh"):
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
 
 
 def _has_seen(witness: subprocess.Popen[bytes], number: int) -> bool:

@@ -12,6 +12,7 @@ from tfprobe.capture.gpus import GpuSampler
 from tfprobe.capture.host import HostSampler
 from tfprobe.capture.memory_kills import MemoryKills
 from tfprobe.capture.stacks import StackSampler
+from tfprobe.capture.strays import Strays
 
 # Samples come 10 times a second at first, so that a short run has enough, and slow to one a second.
 MIN_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 0.1, 1.0
@@ -34,11 +35,13 @@ def sampling(spool: Spool, pid: int, cores: set[int]) -> Iterator[MemoryKills]:
 def _sample(spool: Spool, pid: int, cores: set[int], kills: MemoryKills, ended: threading.Event) -> None:
     stacks, began_ns = StackSampler(spool, pid), spool.now()
     try:
-        host, gpus = HostSampler(spool, pid, cores), GpuSampler(spool)
+        host, gpus, strays = HostSampler(spool, pid, cores), GpuSampler(spool), Strays(spool)
         pause = MIN_PAUSE_SECONDS
         while not ended.wait(pause) and spool.working:
             host_seconds, cpu_before = host.sample(), time.thread_time()
             kills.check(host.resident_bytes, host.cgroups)
+            if spool.options["has_agent"]:
+                strays.check(host.cpu_ns)
             gpus.sample(set(host.resident_bytes))
             stacks.keep_running()
             spool.flush()

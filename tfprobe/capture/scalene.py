@@ -21,7 +21,7 @@ print(json.dumps(ScalenePreload.get_preload_environ(ScaleneArguments())))
 def scalene_variables(python: str) -> dict[str, str]:
     """With these set, Scalene does not start a second Python, which signals meant for the program would miss."""
     asked = subprocess.run([python, "-c", _PRINT_VARIABLES], capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    if asked.returncode:
+    if asked.returncode or not asked.stdout.strip():
         raise TfprobeError(f"--scalene needs Scalene 2 in the environment of {python}; install it there")
     variables: dict[str, str] = json.loads(asked.stdout.splitlines()[-1])
     return variables | {SCALENE_VARIABLE: "1"}

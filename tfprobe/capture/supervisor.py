@@ -16,10 +16,10 @@ KILLED = 128 + 9
 
 
 def supervise(
-    recording: Recording, command: list[str], words: Sequence[str], variables: dict[str, str], duration: float | None
-) -> int:
-    """Run the command, which the user typed as `words`, to its end. Returns its exit status."""
-    spool = recording.spool
+    recording: Recording, command: list[str], words: Sequence[str], variables: dict[str, str]
+) -> tuple[int, bool]:
+    """Run the command, which the user typed as `words`. Returns its exit status, and whether it died of Ctrl-C."""
+    spool, duration = recording.spool, recording.manifest.duration_seconds
     # A shell starts a background job with Ctrl-C ignored, and the program inherits that.
     hears_ctrl_c = signal.getsignal(signal.SIGINT) != signal.SIG_IGN
     try:
@@ -35,4 +35,4 @@ def supervise(
         status = status if status >= 0 else 128 - status
         kills.root_was_not_killed = status != KILLED or was_stopped
         recording.end("duration" if was_stopped else "exited", status)
-    return status
+    return status, program.returncode == -signal.SIGINT and not was_stopped

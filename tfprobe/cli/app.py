@@ -14,6 +14,7 @@ from tfprobe.cli.sql import sql
 from tfprobe.cli.trace import trace
 from tfprobe.cli.workloads import workloads
 from tfprobe.errors import TfprobeError
+from tfprobe.messages import say
 
 BAD_INPUT = 2
 
@@ -36,9 +37,7 @@ def main() -> None:
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
     except (TfprobeError, OSError, typer.TyperException) as error:
-        from tfprobe.report.text import printable
-
-        print(f"tfprobe: {printable(' '.join(_cause(error).split()))}", file=sys.stderr)
+        say(" ".join(_cause(error).split()))
         sys.exit(BAD_INPUT)
 
 

@@ -1,3 +1,4 @@
+import os
 from typing import Annotated
 
 import typer
@@ -20,11 +21,14 @@ def attach(
     rule_folders: RuleFoldersOption = None,
 ) -> None:
     """Watch a running job from outside: threads, memory and stacks. The job is left running."""
+    # Otherwise gRPC logs a line each time py-spy is started. It reads this on import.
+    os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
     from tfprobe.capture import attach as outside
     from tfprobe.capture.options import parse_duration
     from tfprobe.capture.profiler_server import ProfilerServer
     from tfprobe.capture.recording import Recording
-    from tfprobe.cli.recording import Reporter, say
+    from tfprobe.cli.recording import Reporter
+    from tfprobe.messages import say
     from tfprobe.store import latest
     from tfprobe.store.manifest import Manifest
 

@@ -47,7 +47,7 @@ def doctor(
         log.touch()
         command = resolve_command([str(probe), str(log)], python)
         recording = Recording(Path(folder, "run"), new_manifest(Manifest(source="trace"), os.getpid(), command, {}))
-        status = supervise(recording, command, command, {}, None)
+        status, _ = supervise(recording, command, command, {})
         run = finish_run(recording.run, recording.manifest)
         remarks = []
         if status:

@@ -15,7 +15,7 @@ def import_(
 ) -> None:
     """Turn existing TensorFlow profiler traces, or a TensorBoard log folder, into a run."""
     from tfprobe.ingest.profiles import import_profiles
-    from tfprobe.report.text import printable
+    from tfprobe.messages import printable
 
     run = import_profiles(paths, output or latest.default_path("import"))
     latest.remember(run.path)

@@ -1,6 +1,5 @@
 """What trace and attach do before and after they record."""
 
-import contextlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,13 +9,6 @@ from tfprobe.analysis.rules import analyze, load_rules
 from tfprobe.capture.recording import Recording
 from tfprobe.ingest.opening import finish_run
 from tfprobe.report.findings import write_text
-from tfprobe.report.text import printable
-
-
-def say(message: str) -> None:
-    # The terminal may have gone while the program ran.
-    with contextlib.suppress(OSError):
-        print(f"tfprobe: {printable(message)}", file=sys.stderr)
 
 
 class Reporter:

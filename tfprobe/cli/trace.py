@@ -33,13 +33,15 @@ def trace(
     rule_folders: RuleFoldersOption = None,
 ) -> None:
     """Run a program unmodified and print what is wrong with it. Exits with the program's status."""
-    from tfprobe.agent.spool import describe, off_warning
+    from tfprobe.agent.spool import OFF_WARNING, describe
     from tfprobe.capture.command import other_active_environment, resolve_command
     from tfprobe.capture.options import parse_duration, parse_steps
     from tfprobe.capture.recording import Recording, is_lack_of_space, new_manifest
+    from tfprobe.capture.relay import end_as_interrupted
     from tfprobe.capture.scalene import scalene_variables, under_scalene
     from tfprobe.capture.supervisor import supervise
-    from tfprobe.cli.recording import Reporter, say
+    from tfprobe.cli.recording import Reporter
+    from tfprobe.messages import say
     from tfprobe.store import latest
     from tfprobe.store.manifest import Manifest
 
@@ -53,17 +55,17 @@ def trace(
         say(f"running tfprobe's own Python; for the active environment, add --python {active}/bin/python")
 
     path = output or latest.default_path(Path(words[0]).stem)
-    manifest = Manifest(source="trace", target=target, steps=chosen_steps, scalene=scalene)
+    manifest = Manifest(source="trace", target=target, steps=chosen_steps, duration_seconds=seconds, scalene=scalene)
     try:
         recording = Recording(path, new_manifest(manifest, os.getpid(), command, dict(os.environ)))
     except OSError as error:
         if not is_lack_of_space(error):
             raise
-        print(off_warning(describe(error)), end="", file=sys.stderr, flush=True)
+        say(f"{OFF_WARNING}: {describe(error)}")
         _become(command)
     latest.remember(path)
     launched = under_scalene(command, recording.run.scalene_profile) if scalene else command
-    status = supervise(recording, launched, words, variables, seconds)
+    status, was_interrupted = supervise(recording, launched, words, variables)
     # Whatever happens here, the exit status stays the program's: whatever launched it depends on that.
     try:
         reporter.finish(recording)
@@ -71,6 +73,8 @@ def trace(
         say(f"the report was interrupted; tfprobe analyze gives it for {recording.run.path}")
     except (Exception, SystemExit) as error:
         say(f"no report for {recording.run.path}: {error}")
+    if was_interrupted:
+        end_as_interrupted()
     raise typer.Exit(status)
 
 

@@ -1,6 +1,7 @@
 """Finds, in the user's source, the lines that add to the containers that a census saw."""
 
 import ast
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -18,15 +19,21 @@ def holder_lines(run: Run, sources: Sources) -> Iterator[dict[str, Any]]:
     holders = set(filter(all, holders))
     if not holders:
         return
-    files = {file for file, _ in holders} | {row["file"] for row in read_rows(run, "line_samples", "file")}
+    samples = [(row["file"], row["line"] or 0) for row in read_rows(run, "line_samples", "file", "line")]
+    files, late_sites = {file for file, _ in (*holders, *samples)}, set(samples[len(samples) // 2 :])
     additions = [addition for file in sorted(filter(None, files)) for addition in _additions(file, sources)]
     for root_file, path in holders:
         # In `agent.memory[...].state`, the container is `memory`.
         name = re.split(r"[\[(]", path)[0].rpartition(".")[2]
         sites = [(file, line) for added_to, file, line in additions if added_to == name]
         if sites and path != name:
-            file, line = min(sites, key=lambda site: (site[0] != root_file, site))
+            file, line = min(sites, key=lambda site: (site[0] != root_file, _distance(site, late_sites), site))
             yield {"root_file": root_file, "path": path, "file": file, "line": line}
+
+
+def _distance(site: tuple[str, int], sampled: set[tuple[str, int]]) -> float:
+    """An append is too quick to be sampled, but the code around it is not."""
+    return min((abs(line - site[1]) for file, line in sampled if file == site[0]), default=math.inf)
 
 
 def _additions(file: str, sources: Sources) -> set[tuple[str, str, int]]:

@@ -36,6 +36,7 @@ def finish_run(run: Run, manifest: Manifest) -> Run:
 
     with contextlib.suppress(OSError):
         (run.spool / SWITCH).unlink(missing_ok=True)
+        run.reserve.unlink(missing_ok=True)
         # Should what follows be cut short, how the run ended is still known.
         run.write_manifest(manifest)
     try:

@@ -1,13 +1,15 @@
 """Existing profiler files to a new run."""
 
 import gzip
+import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfprobe.errors import TfprobeError, as_text
+from tfprobe.errors import TfprobeError
 from tfprobe.ingest import xspace
 from tfprobe.ingest.xspace_proto import MAX_FILE_BYTES, check_size, decode
+from tfprobe.messages import as_text
 from tfprobe.store.manifest import Manifest
 from tfprobe.store.run import TRACE_SUFFIX, Run
 from tfprobe.store.tables import Origin, TableWriter
@@ -51,8 +53,13 @@ def _trace_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def _traces_under(folder: Path) -> list[Path]:
-    # macOS leaves a hidden "._" twin beside each file that it archives.
-    found = folder.rglob(f"[!.]*{TRACE_SUFFIX}*")
+    found: list[Path] = []
+    visited: set[str] = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        visited.add(os.path.realpath(parent))
+        folders[:] = [name for name in folders if os.path.realpath(Path(parent, name)) not in visited]
+        # macOS leaves a hidden "._" twin beside each file that it archives.
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted(file for file in found if _plain_name(file).endswith(TRACE_SUFFIX) and file.is_file())
 
 

@@ -130,7 +130,7 @@ class _Conversion:
             self._notice("steps, ops and settings", _ATTACHED if self._manifest.source == "attach" else _NO_AGENT)
         if self._spool.damaged_lines:
             self._notice("some samples", f"{self._spool.damaged_lines} of the spool's lines could not be read")
-        if self._manifest.steps and not self._result.table_files("windows"):
+        if self._manifest.steps and not any(self._spool.records("opened_windows")):
             self._notice("the op window of --steps", f"no loop got past step {self._manifest.steps[0]}")
         return bool(reasons)
 

@@ -48,9 +48,8 @@ def decode(path: Path, shown_as: Path | None = None) -> pa.StructScalar:
     try:
         space = _decoder().list_to_record_batch([path.read_bytes()]).to_struct_array()[0]
     except ValueError as error:
-        raise TfprobeError(
-            f"{name} is truncated, or is not an .xplane.pb trace; a gzipped one must end in .gz ({error})"
-        ) from None
+        hint = "" if name.suffix == ".gz" else "; a gzipped one must end in .gz"
+        raise TfprobeError(f"{name} is truncated, or is not an .xplane.pb trace{hint} ({error})") from None
     if not any(plane["name"].as_py() for plane in space["planes"]):
         raise TfprobeError(f"{name} holds no host or device, so it is not a usable .xplane.pb trace")
     return space

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from tfprobe.analysis.abilities import Ability
+from tfprobe.messages import printable
 from tfprobe.report.summary import versions
-from tfprobe.report.text import plain_console, printable, write_notes
+from tfprobe.report.text import plain_console, write_notes
 from tfprobe.store.manifest import Manifest
 
 

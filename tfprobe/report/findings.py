@@ -12,9 +12,10 @@ from rich.text import Text
 
 from tfprobe.analysis.overview import Overview
 from tfprobe.analysis.verdicts import Finding, Location, Verdicts
+from tfprobe.messages import printable
 from tfprobe.report.overview import kill_sentence, scalene_notes, step_time_notes, write_exhaustion
 from tfprobe.report.summary import summary
-from tfprobe.report.text import plain_console, printable, write_notes
+from tfprobe.report.text import plain_console, write_notes
 from tfprobe.report.values import to_json
 from tfprobe.store.run import Run
 
@@ -32,7 +33,8 @@ def write_text(runs: Sequence[Run], verdicts: Verdicts, stream: TextIO) -> None:
     for run in runs:
         manifests, overviews = [part.manifest() for part in run.parts], verdicts.overviews[run.name]
         source_lines = {place: text for manifest in manifests for place, text in manifest.source_lines.items()}
-        overview = next((overview for overview in overviews if overview.steps), overviews[0])
+        findings = [finding for finding in verdicts.findings if finding.run == run.name]
+        overview = _most_telling(overviews, findings)
         console.print()
         console.print(Text(f"tfprobe  {printable(run.name)}", "bold"), soft_wrap=True)
         for line in summary(manifests):
@@ -40,7 +42,6 @@ def write_text(runs: Sequence[Run], verdicts: Verdicts, stream: TextIO) -> None:
         ran_out = [overview for overview in overviews if overview.exhaustions or overview.memory_kills]
         for failed in ran_out:
             _write_lack_of_memory(console, failed, source_lines)
-        findings = [finding for finding in verdicts.findings if finding.run == run.name]
         for finding in findings:
             _write_finding(console, finding, source_lines, overview)
 
@@ -60,6 +61,12 @@ def write_text(runs: Sequence[Run], verdicts: Verdicts, stream: TextIO) -> None:
             + [("skipped", f"{', '.join(rules)}: {reason}") for reason, rules in skipped.items()]
             + [("missing", gap) for gap in dict.fromkeys(gaps)],
         )
+
+
+def _most_telling(overviews: list[Overview], findings: list[Finding]) -> Overview:
+    """Of a job's workers, the one with the first finding, or else the first that ran steps."""
+    blamed = [finding.evidence.get("rank") for finding in findings[:1]]
+    return max(overviews, key=lambda one: (any(row["rank"] in blamed for row in one.steps), bool(one.steps)))
 
 
 def _write_lack_of_memory(console: Console, overview: Overview, source_lines: dict[str, str]) -> None:

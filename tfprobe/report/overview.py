@@ -19,7 +19,8 @@ def step_time_notes(overview: Overview) -> list[tuple[str, str]]:
         f"{row['step_share']:.0%} {row['part']}" for row in overview.step_time if row["step_share"] >= MIN_PART_SHARE
     ]
     step_ms = overview.step_time[0]["median_ms"]
-    return [("step", f"{step_ms:,.{0 if step_ms >= 100 else 1}f} ms. In the op windows: {', '.join(parts)}")]
+    worker = "".join(f" on rank {row['rank']}" for row in overview.steps if row["rank"] is not None)
+    return [("step", f"{step_ms:,.{0 if step_ms >= 100 else 1}f} ms{worker}. In the op windows: {', '.join(parts)}")]
 
 
 def scalene_notes(overview: Overview, place: Location | None) -> list[tuple[str, str]]:

@@ -10,7 +10,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from tfprobe.report.text import plain_console, printable
+from tfprobe.messages import printable
+from tfprobe.report.text import plain_console
 from tfprobe.report.values import jsonable, to_json
 
 MAX_TABLE_ROWS = 200

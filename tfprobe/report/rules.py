@@ -5,7 +5,8 @@ from typing import TextIO
 
 from tfprobe.analysis.sql_file import SqlFile
 from tfprobe.analysis.thresholds import thresholds
-from tfprobe.report.text import plain_console, printable, write_notes
+from tfprobe.messages import printable
+from tfprobe.report.text import plain_console, write_notes
 
 
 def write_list(rules: Iterable[SqlFile], stream: TextIO) -> None:

@@ -1,11 +1,13 @@
 """The head of the terminal report: what ran, for how long, and how it ended."""
 
 import contextlib
+import itertools
 import signal
 from collections.abc import Iterator, Sequence
 
 from tfprobe.store.manifest import Manifest
 
+MAX_RANKS = 10
 _PACKAGES = {"tensorflow": "TensorFlow", "keras": "Keras", "tf_keras": "tf_keras"}
 _ENDINGS = {
     "exited": "until it ended",
@@ -24,6 +26,12 @@ def summary(manifests: Sequence[Manifest]) -> Iterator[str]:
             seconds, cores = ((manifest.end_ns or 0) - manifest.start_ns) / 1e9, manifest.machine.usable_cores
             facts = [f"{worker}{seconds:.1f} s on {cores:g} usable core{'s' * (cores != 1)}", *_ending(manifest)]
             yield ", ".join(filter(None, facts))
+    ranks, workers = {manifest.rank for manifest in manifests}, manifests[0].workers or 0
+    # The search ends early, since a job can be of any size.
+    missing = list(itertools.islice((rank for rank in range(workers) if rank not in ranks), MAX_RANKS + 1))
+    if missing:
+        named = ", ".join(map(str, missing[:MAX_RANKS])) + "..." * (len(missing) > MAX_RANKS)
+        yield f"This covers {len(ranks)} of the job's {workers} workers. Not here: rank {named}"
     if any(manifest.scalene for manifest in manifests):
         yield "Scalene slowed this run's Python, which can hide or inflate a fault. Judge speed on a run without it."
 

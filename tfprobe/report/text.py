@@ -1,21 +1,14 @@
-"""Keeps text from a trace or a user from acting on the terminal."""
+"""A console that takes no text for markup, and labelled paragraphs on it."""
 
 import textwrap
-import unicodedata
 from typing import TextIO
 
 from rich.console import Console
 from rich.text import Text
 
-# Control and format characters, lone surrogates, and line and paragraph separators.
-_UNPRINTABLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
+from tfprobe.messages import printable
+
 PIPE_WIDTH = 100
-
-
-def printable(text: str) -> str:
-    if text.isprintable():
-        return text
-    return "".join(ascii(char)[1:-1] if unicodedata.category(char) in _UNPRINTABLE else char for char in text)
 
 
 def plain_console(stream: TextIO, pipe_width: int = PIPE_WIDTH) -> Console:

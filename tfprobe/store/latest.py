@@ -7,7 +7,8 @@ import os
 import time
 from pathlib import Path
 
-from tfprobe.errors import TfprobeError, as_text
+from tfprobe.errors import TfprobeError
+from tfprobe.messages import as_text
 
 DEFAULT_FOLDER = Path("tfprobe-runs")
 

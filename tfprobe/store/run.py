@@ -10,7 +10,8 @@ from pathlib import Path
 
 import msgspec
 
-from tfprobe.errors import TfprobeError, as_text
+from tfprobe.errors import TfprobeError
+from tfprobe.messages import as_text
 from tfprobe.store.manifest import FORMAT_VERSION, Manifest, Versioned
 
 TRACE_SUFFIX = ".xplane.pb"
@@ -27,7 +28,7 @@ class Run:
 
     @classmethod
     def at(cls, path: Path) -> "Run":
-        real = str(path.resolve())
+        real = os.path.realpath(path)
         if as_text(real) != real:
             raise TfprobeError(f"{real} has bytes in its path that are not UTF-8, and Arrow cannot work there")
         return cls(Path(real))
@@ -75,7 +76,7 @@ class Run:
 
     @property
     def workers(self) -> list["Run"]:
-        folders = [manifest.parent for manifest in self.path.glob("rank-*/run.json")]
+        folders = [folder for folder in self.path.glob("rank-*") if folder.is_dir() and any(folder.iterdir())]
         return [Run(folder) for folder in sorted(folders, key=lambda folder: (len(folder.name), folder.name))]
 
     @property
@@ -85,6 +86,11 @@ class Run:
     @property
     def spool(self) -> Path:
         return self.path / "spool"
+
+    @property
+    def reserve(self) -> Path:
+        """Holds the room to record how the run ended, should the disk fill."""
+        return self.spool / "reserve"
 
     @property
     def scalene_profile(self) -> Path:

@@ -19,7 +19,7 @@ def run_hidden_sitecustomize():  # type: ignore[no-untyped-def]
     try:
         __import__("sitecustomize")
     except ImportError as error:
-        if "sitecustomize" not in str(error):
+        if getattr(error, "name", "sitecustomize") != "sitecustomize":
             raise
     finally:
         sys.modules.setdefault("sitecustomize", this_module)
