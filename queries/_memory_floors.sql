@@ -15,7 +15,8 @@ own_spans AS (
     FROM (SELECT run, host, pid, window_id, min(return_ns) AS first_ns, max(return_ns) AS to_ns
         FROM main_steps GROUP BY ALL) s
 ),
--- With no step clock, work starts once the imports are done, or the first op windows are.
+-- With no step clock, work starts once the imports are done, or the first op windows are. It ends a little before
+-- the program does, which frees everything as it exits.
 host_spans AS (
     SELECT run, host,
            coalesce(min(from_ns), (
@@ -24,7 +25,7 @@ host_spans AS (
                SELECT max(end_ns) FROM overheads o
                WHERE o.run = runs.run AND o.host = runs.host AND o.end_ns < runs_start_ns + 30_000_000_000
            ), runs_start_ns) AS from_ns,
-           coalesce(max(to_ns), any_value(end_ns)) AS to_ns
+           coalesce(max(to_ns), any_value(end_ns - greatest((end_ns - start_ns) // 32, 300_000_000))) AS to_ns
     FROM (SELECT *, start_ns AS runs_start_ns FROM runs) runs
     LEFT JOIN (FROM own_spans WHERE pid IS NOT NULL) USING (run, host)
     GROUP BY run, host, runs.run, runs.host, runs_start_ns

@@ -59,5 +59,5 @@ pickle.dumps([os._exit, os.putenv, tf.__spec__, tf.config.run_functions_eagerly]
 print("descriptors:", os.open(os.devnull, os.O_RDONLY) < 10)
 
 embedding = keras.Sequential([keras.Input((1,), dtype="int32"), keras.layers.Embedding(3, 2)])
-embedding.compile("sgd", "mse")
+embedding.compile("sgd", "mse", jit_compile=False)
 embedding.fit(np.array([[9]]), np.zeros((1, 1, 2)), verbose=0)

@@ -179,3 +179,9 @@ def test_a_dataset_cache_explains_growth_only_while_it_fills(training, below, se
     training.add("dataset_stages", stage="Cache", file=SCRIPT, line=6)
     training.memory(lambda time: 500 + 10 * time)
     assert [finding.severity for finding in training.judge(RULE).findings] == [severity]
+
+
+def test_memory_that_is_freed_on_the_way_out_is_still_a_leak(scene):
+    scene.threads(1)
+    scene.memory(lambda time: 100 + 20 * time if time < 39.6 else 10)
+    assert [finding.rule for finding in scene.judge("memory-leak").findings] == ["memory-leak"]
