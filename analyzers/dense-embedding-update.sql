@@ -150,7 +150,7 @@ scoped AS (
     SELECT *, regexp_extract(op_name, '^(.*/update[^/]*)/', 1) AS scope,
            is_by_row(op_type) OR op_type LIKE '%Segment%' AS is_sparse
     FROM timed
-    WHERE pid IS NULL AND scope != ''
+    WHERE pid IS NULL AND op_name LIKE '%/update%/%'
 ),
 imported AS (
     SELECT 'scope' AS kind, scope AS subject, scope, covered_ns(start_ns, end_ns) / any_value(total_ns) AS step_share,

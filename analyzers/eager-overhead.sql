@@ -33,7 +33,7 @@ WITH sampled AS (
     SELECT host, pid,
            least(coalesce(sum(time_share) FILTER (activity = 'eager'), 0), 1 - any_value(own_share)) AS eager_share,
            coalesce(sum(time_share) FILTER (activity IN ('setup', 'keras')), 0) AS setup_share,
-           arg_max({'file': file, 'line': line, 'function': function}, samples)
+           arg_max({'file': file, 'line': line, 'function': function}, time_share)
                FILTER (activity = 'eager' AND file IS NOT NULL) AS hottest
     FROM activities
     LEFT JOIN (SELECT host, pid, sum(time_share) AS own_share FROM _own_python WHERE is_stepping GROUP BY ALL)
@@ -48,7 +48,7 @@ eager_ops AS (
                AS dispatch_ns
     FROM _host_ops op
     JOIN _window_spans USING (host, window_id)
-    WHERE is_eager AND role != 'input' AND line_name NOT LIKE 'tf_data%' AND start_ns BETWEEN from_ns AND to_ns
+    WHERE is_eager AND role != 'input' AND start_ns BETWEEN from_ns AND to_ns
 ),
 work AS (
     SELECT host, pid, count(*) AS ops, sum(greatest(self_ns - dispatch_ns, 0)) FILTER (role = 'compute') AS cpu_ns

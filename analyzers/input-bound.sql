@@ -64,8 +64,8 @@ typical AS (
 ),
 makers AS (
     SELECT host, pid, is_stepping, coalesce(producer, function) AS producer, bool_or(producer IS NULL) AS is_plain,
-           sum(time_share) AS time_share, sum(samples) AS samples, arg_max(file, samples) AS file,
-           arg_max(line, samples) AS line
+           sum(time_share) AS time_share, sum(samples) AS samples, arg_max(file, time_share) AS file,
+           arg_max(line, time_share) AS line
     FROM (
         SELECT *, 'wall clock' AS sampler FROM activities
         WHERE activity = 'input' AND (producer IS NOT NULL OR NOT is_stepping)

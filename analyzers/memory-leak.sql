@@ -173,7 +173,7 @@ filling AS (
     SELECT host, pid, any_value({'file': file, 'line': line}) AS cached_at
     FROM dataset_stages
     SEMI JOIN (
-        FROM events
+        FROM _other_events
         SEMI JOIN (SELECT arg_max(window_id, start_ns) AS window_id FROM windows GROUP BY host, pid) USING (window_id)
         WHERE name LIKE 'Iterator::%MemoryCacheImpl::%'
     ) USING (host, pid)

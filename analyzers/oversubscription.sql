@@ -62,11 +62,10 @@ SET VARIABLE min_steady_seconds = 1;
 WITH steady AS (
     SELECT host, median(busy_cores) AS busy_cores, median(busy_cores + waiting_cores) AS runnable_cores,
            median(c.usable_cores) AS usable_cores, coalesce(avg(throttled_share), 0) AS throttled_share
-    FROM cores c
+    FROM _steady_cores c
     JOIN host_samples USING (host, end_ns)
-    WHERE is_steady AND EXISTS (FROM thread_samples)
+    WHERE steady_seconds >= getvariable('min_steady_seconds') AND EXISTS (FROM thread_samples)
     GROUP BY host
-    HAVING sum(c.end_ns - c.start_ns) >= 1e9 * getvariable('min_steady_seconds')
 ),
 libraries AS (
     SELECT host, bool_or(name = 'libiomp5') AS has_intel_openmp,
@@ -121,7 +120,7 @@ too_large AS (
 -- OpenMP and BLAS threads have real work only while Python is inside a call to them.
 in_python AS (
     SELECT host, sum(time_share) / count(DISTINCT pid) AS python_share,
-           arg_max({'file': file, 'line': line}, samples) AS called_at
+           arg_max({'file': file, 'line': line}, time_share) AS called_at
     FROM activities
     WHERE activity IN ('python', 'input') AND file IS NOT NULL
         AND (is_stepping = (activity = 'python') OR producer IS NOT NULL)

@@ -44,19 +44,28 @@ SET VARIABLE min_late_traces = 3;
 -- Their least part of the time from the middle call to the end of the run's steps.
 SET VARIABLE min_share = 0.1;
 
-WITH keyed AS (
+WITH suspects AS (
     -- All of a Session's calls share one graph.
-    SELECT c.*, l.kind AS loop_kind, function, if(l.kind = 'session', -1, loop_id) AS key, l.file, l.line,
-           median(c.end_ns - c.start_ns) FILTER (NOT built_graph) OVER (PARTITION BY host, pid, loop_id) AS usual_ns,
-           if(built_graph, c.end_ns - c.start_ns - coalesce(usual_ns, 0), 0) AS cost_ns,
-           percent_rank() OVER (PARTITION BY host, pid, key ORDER BY start_ns) AS progress,
-           max(end_ns) OVER (PARTITION BY host, pid) AS last_ns
-    FROM calls c
-    JOIN loops l USING (host, pid, loop_id)
+    SELECT host, pid, loop_id, kind AS loop_kind, function, if(kind = 'session', -1, loop_id) AS key, file, line,
+           max(ended_ns) OVER (PARTITION BY host, pid) AS last_ns
+    FROM (SELECT host, pid, loop_id, count_if(built_graph) AS built, max(end_ns) AS ended_ns FROM calls GROUP BY ALL)
+    JOIN loops USING (host, pid, loop_id)
+    QUALIFY sum(built) OVER (PARTITION BY host, pid, key) >= getvariable('min_traces')
+),
+keyed AS (
+    SELECT *, coalesce(merged, 1) AS row_calls, coalesce(busy_ns, end_ns - start_ns) / row_calls AS call_ns,
+           median(call_ns) FILTER (NOT built_graph) OVER (PARTITION BY host, pid, loop_id) AS usual_ns,
+           if(built_graph, call_ns - coalesce(usual_ns, 0), 0) AS cost_ns,
+           (sum(row_calls) OVER (same_key ORDER BY start_ns) - row_calls)
+               / greatest(sum(row_calls) OVER same_key - 1, 1) AS progress
+    FROM calls
+    JOIN suspects USING (host, pid, loop_id)
+    WINDOW same_key AS (PARTITION BY host, pid, key)
 ),
 repeated AS (
     SELECT host, pid, key, any_value(loop_kind) AS loop_kind, any_value(function) AS function,
-           mode(file) AS call_file, mode(line) AS call_line, count(*) AS calls, count(*) FILTER (built_graph) AS traces,
+           mode(file) AS call_file, mode(line) AS call_line, sum(row_calls)::BIGINT AS calls,
+           count(*) FILTER (built_graph) AS traces,
            count(*) FILTER (built_graph AND progress >= 0.5) AS late_traces,
            min(start_ns) FILTER (progress >= 0.5) AS late_ns, avg(cost_ns) FILTER (built_graph) / 1e6 AS trace_ms,
            least(sum(cost_ns) FILTER (progress >= 0.5) / (any_value(last_ns) - late_ns), 1) AS step_share

@@ -71,14 +71,13 @@ SET VARIABLE max_waiting_busy_cores = 0.4;
 
 WITH steady AS (
     -- Medians, since a fit can idle for seconds between epochs or after its last batch.
-    SELECT host, sum(end_ns - start_ns) / 1e9 AS steady_seconds,
+    SELECT host, any_value(steady_seconds) AS steady_seconds,
            median(busy_cores) AS busy_cores, median(busy_cores + waiting_cores) AS runnable_cores,
            median(usable_cores) AS usable_cores, median(idle_cores) AS idle_cores
-    FROM cores
+    FROM _steady_cores
     SEMI JOIN (FROM _gpu_use WHERE NOT uses_gpu AND NOT has_tpu AND NOT may_use_gpu) USING (run, host)
-    WHERE is_steady AND EXISTS (FROM thread_samples)
+    WHERE steady_seconds >= getvariable('min_steady_seconds') AND EXISTS (FROM thread_samples)
     GROUP BY host
-    HAVING steady_seconds >= getvariable('min_steady_seconds')
 ),
 trainers AS (
     SELECT host, arg_max(pid, stepping_ns) AS pid,
@@ -143,7 +142,7 @@ bindings AS (
 ),
 python AS (
     SELECT host, least(sum(time_share), 1) AS python_share,
-           arg_max({'file': file, 'line': line}, (samples, -line)) AS site
+           arg_max({'file': file, 'line': line}, (time_share, -line)) AS site
     FROM _own_python
     GROUP BY host, pid
     HAVING sum(samples) >= getvariable('min_python_samples')
@@ -227,7 +226,8 @@ FROM (
         WHEN NOT EXISTS (FROM thread_samples) THEN 'no thread was seen to run'
         WHEN may_use_gpu THEN 'the machine has a GPU, and whether the program used it was not seen'
         WHEN host NOT IN (SELECT host FROM steady) THEN (FROM _unsteady_reason)
-        WHEN host IN (SELECT host FROM judged WHERE kind = 'no_cause') THEN 'cores were idle, and no cause could be seen'
+        WHEN host IN (SELECT host FROM judged WHERE kind = 'no_cause')
+            THEN 'cores were idle, and no cause could be seen'
         WHEN host IN (SELECT host FROM judged WHERE kind = 'no_window') THEN 'no op window shows how large the ops are'
     END AS skipped
     FROM _gpu_use

@@ -3,12 +3,12 @@
 WITH on_streams AS (
     SELECT run, host, rank, pid, window_id, event_id, type_id, replace(plane, '/device:', '') AS device,
            line_name AS stream, name, start_ns, end_ns
-    FROM events
+    FROM _other_events
     WHERE plane LIKE '/device:GPU:%' AND line_name LIKE 'Stream%'
 ),
 stats AS (
     SELECT run, window_id, event_id, s.name, text_value, int_value, uint_value
-    FROM event_stats s
+    FROM _stats s
     SEMI JOIN on_streams USING (run, window_id, event_id)
     UNION ALL
     SELECT run, window_id, event_id, s.name, text_value, int_value, uint_value

@@ -1,63 +1,57 @@
--- about: Each op event on a host thread, with its role: launch (of GPU work), input, bookkeeping or compute.
+-- about: Each op event on a host thread, with its self time and its role: launch (of GPU work), input, bookkeeping or
+--   compute.
 
-WITH gpu_activity AS (
-    SELECT run, window_id, line_id, start_ns FROM _launches WHERE NOT is_copy
-    UNION ALL
-    SELECT run, window_id, line_id, time_ns FROM allocations WHERE device != 'CPU' AND NOT is_release
+WITH edges AS (
+    SELECT run, window_id, line_id, event_id, end_ns - start_ns AS length_ns,
+           unnest([start_ns, greatest(end_ns, start_ns + 1)]) AS at_ns, unnest([1, -1]) AS change
+    FROM _placed_ops
+    WHERE overlaps_an_op
+),
+nested AS (
+    SELECT *, sum(change) OVER (
+        PARTITION BY run, window_id, line_id ORDER BY at_ns, change, length_ns DESC, event_id ROWS UNBOUNDED PRECEDING
+    ) AS depth
+    FROM edges
+    QUALIFY change = 1
+),
+in_children AS (
+    SELECT parent.run, parent.window_id, parent.event_id, sum(child.length_ns)::BIGINT AS children_ns
+    FROM (FROM nested WHERE depth > 1) child
+    ASOF JOIN nested parent
+        ON parent.run = child.run AND parent.window_id = child.window_id AND parent.line_id = child.line_id
+       AND parent.depth = child.depth - 1 AND child.at_ns >= parent.at_ns
+    GROUP BY ALL
 ),
 gpu_op_names AS (
     SELECT run, window_id, op_name FROM kernels
     UNION
     SELECT run, window_id, op_name FROM allocations WHERE device != 'CPU'
     UNION
-    SELECT run, window_id, op_name
-    FROM gpu_activity
-    ASOF JOIN _host_op_events USING (run, window_id, line_id, start_ns)
-    WHERE gpu_activity.start_ns <= end_ns
+    SELECT run, window_id, op_name FROM _host_types SEMI JOIN _gpu_work USING (run, window_id, type_id)
 ),
-gpu_executors AS (
-    SELECT DISTINCT run, window_id, executor_id
-    FROM (
-        FROM gpu_activity
-        UNION ALL
-        SELECT run, window_id, line_id, start_ns FROM _host_op_events WHERE op_type IN ('_Send', '_HostSend')
-    ) activity
-    ASOF JOIN _executors USING (run, window_id, line_id, start_ns)
-    WHERE activity.start_ns <= end_ns
+types AS (
+    SELECT t.*, gpu_op_names.run IS NOT NULL AS is_on_gpu
+    FROM _host_types t
+    LEFT JOIN gpu_op_names USING (run, window_id, op_name)
 ),
--- tf.data also runs its functions inline, on whichever thread asks for an element.
-iterators AS (
-    SELECT run, window_id, line_id, start_ns,
-           max(end_ns) OVER (PARTITION BY run, window_id, line_id ORDER BY start_ns) AS iterating_until_ns
-    FROM events
-    WHERE name LIKE 'Iterator::%' OR name LIKE 'InstantiatedCapturedFunction::%'
-),
-in_context AS (
-    SELECT op.*,
-           if(op.start_ns <= executor.end_ns, executor_id, NULL) AS own_executor_id,
-           own_executor_id IS NOT NULL AND is_called_from_python AS is_called_from_python,
-           line_name LIKE 'tf_data%' OR is_input_op(op_type) OR op.start_ns < iterating_until_ns
-               OR (own_executor_id IS NOT NULL AND is_input) AS is_input
-    FROM _host_op_events op
-    ASOF LEFT JOIN _executors executor USING (run, window_id, line_id, start_ns)
-    ASOF LEFT JOIN iterators USING (run, window_id, line_id, start_ns)
+host_threads AS (
+    SELECT run, host, rank, pid, window_id, line_id, name LIKE 'tf_data%' AS makes_input,
+           name LIKE 'tf_gpu_private%' AS only_launches,
+           name NOT LIKE 'tf\_%' ESCAPE '\' AND launching.run IS NOT NULL AS launches_from_python
+    FROM lines
+    LEFT JOIN (SELECT DISTINCT run, window_id, line_id FROM _gpu_work) launching USING (run, window_id, line_id)
 )
-SELECT op.* EXCLUDE (own_executor_id, is_called_from_python, is_input),
+SELECT run, host, rank, pid, window_id, start_ns, end_ns, op_name, op_type, is_eager, is_xla,
+       greatest(end_ns - start_ns - coalesce(children_ns, 0), 0) AS self_ns,
        CASE
-           WHEN is_input THEN 'input'
-           WHEN is_bookkeeping_op(op_type) THEN 'bookkeeping'
-           WHEN line_name LIKE 'tf_gpu_private%' OR gpu_op_names.op_name IS NOT NULL THEN 'launch'
+           WHEN makes_input OR is_input OR is_in_input THEN 'input'
+           WHEN is_bookkeeping THEN 'bookkeeping'
+           WHEN only_launches OR is_on_gpu THEN 'launch'
            ELSE 'compute'
        END AS role,
        -- A window can miss the start of a tf.data call, so not looking like input does not make an op the model's.
-       coalesce(
-           gpu_executors.executor_id IS NOT NULL OR is_called_from_python OR (
-               is_eager AND line_name NOT LIKE 'tf\_%' ESCAPE '\'
-               AND (op.run, op.window_id, line_id) IN (SELECT (run, window_id, line_id) FROM gpu_activity)
-           ),
-           false
-       ) AS is_in_gpu_step
-FROM in_context op
-LEFT JOIN gpu_op_names USING (run, window_id, op_name)
-LEFT JOIN gpu_executors
-    ON gpu_executors.run = op.run AND gpu_executors.window_id = op.window_id AND executor_id = own_executor_id
+       coalesce(is_in_gpu_graph, false) OR (is_eager AND launches_from_python) AS is_in_gpu_step
+FROM _placed_ops
+JOIN types USING (run, window_id, type_id)
+JOIN host_threads USING (run, window_id, line_id)
+LEFT JOIN in_children USING (run, window_id, event_id)

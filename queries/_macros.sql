@@ -1,23 +1,26 @@
 -- about: Functions that the views and rules share.
 
-CREATE TEMP MACRO to_mb(bytes) AS bytes / 1e6;
+CREATE MACRO to_mb(bytes) AS bytes / 1e6;
+
+-- Samples come ever further apart, so each counts for the time that it stands for.
+CREATE MACRO weight(interval_ms) AS coalesce(interval_ms, 50);
 
 -- An aggregate: the length of the union of intervals. With starts and ends sorted apart,
 -- each pair adds only what lies past the end before it.
-CREATE TEMP MACRO covered_ns(start_ns, end_ns) AS list_sum(list_transform(
+CREATE MACRO covered_ns(start_ns, end_ns) AS list_sum(list_transform(
     list_zip(list_sort(list(start_ns)), list_sort(list(end_ns)), list_prepend(NULL, list_sort(list(end_ns))), true),
     lambda span: span[2] - greatest(span[1], span[3])
 ));
 
 -- An op's name as its own function has it, without the prefix that inlining adds.
-CREATE TEMP MACRO graph_node(op_name) AS regexp_replace(
+CREATE MACRO graph_node(op_name) AS regexp_replace(
     op_name, '^.*(/(body|cond|then|else|branch\d+|func)/_\d+/|PartitionedCall(_\d+)?/)', ''
 );
 
-CREATE TEMP MACRO is_input_op(op_type) AS regexp_matches(op_type, 'Dataset|Iterator|Optional|Queue|^RemoteCall$');
+CREATE MACRO is_input_op(op_type) AS regexp_matches(op_type, 'Dataset|Iterator|Optional|Queue|^RemoteCall$');
 
 -- Ops that move, describe, log or wait for tensors, or run other ops, and compute nothing themselves.
-CREATE TEMP MACRO is_bookkeeping_op(op_type) AS regexp_full_match(op_type,
+CREATE MACRO is_bookkeeping_op(op_type) AS regexp_full_match(op_type,
     '_(Host|Device)?(Send|Recv|Arg|Retval)|_EagerConst|_SOURCE|_?Xla.*|_ScopedAllocator.*|NoOp'
     || '|(Host)?Const|Placeholder.*|VarIsInitializedOp|Variable(V2)?'
     || '|(Stateful)?PartitionedCall|(Stateless)?(While|If|Case)|(Ref)?(Enter|Exit|Switch|Merge|NextIteration)|_SwitchN'
@@ -28,20 +31,20 @@ CREATE TEMP MACRO is_bookkeeping_op(op_type) AS regexp_full_match(op_type,
 );
 
 -- Whether tfprobe started the program, or was started by it. Import and attach see nothing of its inside.
-CREATE TEMP MACRO was_traced() AS EXISTS (FROM runs WHERE made_by != 'attach');
+CREATE MACRO was_traced() AS EXISTS (FROM runs WHERE made_by != 'attach');
 
 -- Why a rule that needs these signals cannot judge, if one of them is missing.
-CREATE TEMP MACRO gap_in(signals) AS (
+CREATE MACRO gap_in(signals) AS (
     SELECT min(signal) || ' could not be recorded' FROM notices WHERE list_contains(signals, signal)
 );
 
-CREATE TEMP MACRO predicted_severity() AS if(getvariable('target') = 'gpu', 'warning', 'note');
+CREATE MACRO predicted_severity() AS if(getvariable('target') = 'gpu', 'warning', 'note');
 
 -- A number to three figures, for a sentence.
-CREATE TEMP MACRO figure(number) AS
+CREATE MACRO figure(number) AS
     if(number >= 100, format('{:,}', round(number)::BIGINT), format('{:.3g}', number::DOUBLE));
 
-CREATE TEMP MACRO duration(minutes) AS CASE
+CREATE MACRO duration(minutes) AS CASE
     WHEN minutes < 2 THEN round(minutes * 60)::BIGINT || ' seconds'
     WHEN minutes < 120 THEN round(minutes)::BIGINT || ' minutes'
     WHEN minutes < 48 * 60 THEN round(minutes / 60)::BIGINT || ' hours'
@@ -49,7 +52,7 @@ CREATE TEMP MACRO duration(minutes) AS CASE
 END;
 
 -- A tf.data stage under one name, before and after tf.data's rewrites.
-CREATE TEMP MACRO stage_family(stage) AS CASE
+CREATE MACRO stage_family(stage) AS CASE
     WHEN stage LIKE '%FlatMap%' THEN 'FlatMap'
     ELSE coalesce(nullif(regexp_extract(stage, 'Map|Interleave|Batch|Shuffle|Cache|Filter|Repeat|Zip'), ''), stage)
 END;

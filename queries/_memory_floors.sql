@@ -3,7 +3,7 @@
 --   an imported window's GPU allocator.
 
 WITH main_steps AS (
-    SELECT run, host, pid, window_id, step, start_ns, return_ns FROM steps WHERE is_main
+    SELECT run, host, pid, window_id, steps, return_ns FROM steps WHERE is_main
 ),
 -- The first call builds what the others reuse, and the first op windows come right after it.
 own_spans AS (
@@ -73,7 +73,7 @@ floors AS (
     GROUP BY ALL
 ),
 steps_per_eighth AS (
-    SELECT f.run, f.host, f.pid, f.window_id, f.eighth, count(*) AS steps
+    SELECT f.run, f.host, f.pid, f.window_id, f.eighth, sum(steps)::BIGINT AS steps
     FROM (SELECT DISTINCT run, host, pid, window_id, has_own_steps, span_from_ns, eighth_ns, eighth FROM floors) f
     JOIN main_steps s ON s.run = f.run AND s.host = f.host
     WHERE ((NOT has_own_steps AND s.pid IS NOT NULL) OR s.pid = f.pid OR s.window_id = f.window_id)

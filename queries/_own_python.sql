@@ -6,7 +6,7 @@ WITH on_core AS (
     SELECT run, host, tid, from_ns, to_ns, steady_ns, sum(cpu_ns) AS cpu_ns FROM _steady_threads GROUP BY ALL
 ),
 stacks AS (
-    SELECT *, samples / sum(samples) OVER (PARTITION BY run, host, tid) * cpu_ns / steady_ns AS time_share,
+    SELECT *, sampled_ms / sum(sampled_ms) OVER (PARTITION BY run, host, tid) * cpu_ns / steady_ns AS time_share,
            -- A generator that runs the steps itself is no source of their input.
            -- A stack read while it changes can be torn, so a few such samples prove nothing.
            sum(if(regexp_matches(frames::VARCHAR, 'function\.py|backprop\.py|session\.py'), samples, 0))

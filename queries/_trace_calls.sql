@@ -2,15 +2,15 @@
 
 WITH marked AS (
     SELECT run, window_id, event_id, bool_or(name = 'tf_function_call') AS is_function
-    FROM event_stats
-    WHERE pid IS NULL AND name IN ('tf_function_call', 'step_num')
+    FROM _stats
+    WHERE name IN ('tf_function_call', 'step_num')
     GROUP BY ALL
 ),
 candidates AS (
     SELECT run, host, rank, pid, window_id, start_ns, end_ns,
            CASE WHEN is_function THEN 'function' WHEN name = 'SessionRun' THEN 'session' ELSE 'marker' END AS kind,
            if(is_function, name, regexp_replace(name, ' \d+$', '')) AS function
-    FROM events
+    FROM _other_events
     LEFT JOIN marked USING (run, window_id, event_id)
     WHERE pid IS NULL AND plane LIKE '/host:%' AND (is_function IS NOT NULL OR name = 'SessionRun')
 ),

@@ -11,13 +11,13 @@ WITH claims AS (
     UNION ALL
     -- The op's own event is asynchronous, and shows none of the wait.
     SELECT run, window_id, 'wait', start_ns, end_ns
-    FROM events
+    FROM _other_events
     WHERE name IN ('IteratorGetNextOp::DoCompute', 'IteratorGetNextAsOptionalOp::DoCompute')
     UNION ALL
     SELECT run, window_id, 'python_input', start_ns, end_ns FROM _host_ops
     WHERE role = 'input' AND op_type LIKE '%PyFunc%'
     UNION ALL
-    SELECT run, window_id, 'call', start_ns, end_ns FROM events
+    SELECT run, window_id, 'call', start_ns, end_ns FROM _other_events
     WHERE name IN ('EagerKernelExecute', 'SessionRun', 'FunctionRun')
     UNION ALL
     -- In older versions those events end as soon as the graph is queued.

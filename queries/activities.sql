@@ -14,9 +14,10 @@ WITH working AS (
     SELECT run, host, pid, min(end_ns) AS from_ns, max(end_ns) AS to_ns FROM calls GROUP BY ALL HAVING count(*) > 1
 )
 SELECT run, host, rank, pid, is_stepping, activity, file, line, function, producer, count(*) AS samples,
-       samples / sum(samples * is_stepping::INT) OVER (PARTITION BY run, host, pid) AS time_share
+       sum(weight(interval_ms))
+           / sum(sum(weight(interval_ms)) * is_stepping::INT) OVER (PARTITION BY run, host, pid) AS time_share
 FROM line_samples
 LEFT JOIN working USING (run, host, pid)
 WHERE coalesce(time_ns BETWEEN from_ns AND to_ns, activity != 'setup')
 GROUP BY run, host, rank, pid, is_stepping, activity, file, line, function, producer
-ORDER BY samples DESC
+ORDER BY time_share DESC

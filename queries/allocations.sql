@@ -18,7 +18,7 @@ WITH details AS (
            any_value(coalesce(int_value, uint_value)::BIGINT) FILTER (name = 'bytes_allocated') AS in_use_bytes,
            any_value(text_value) FILTER (name = 'tf_op') AS op_name,
            any_value(text_value) FILTER (name = 'shape') AS shape
-    FROM event_stats
+    FROM _stats
     WHERE name IN ('allocator_name', 'allocation_bytes', 'bytes_allocated', 'tf_op', 'shape')
     GROUP BY ALL
 )
@@ -26,7 +26,7 @@ SELECT run, host, rank, pid, window_id, event_id, line_id, start_ns AS time_ns, 
        -- Windows builds overwrite the first letter of some names.
        coalesce('GPU:' || nullif(regexp_extract(allocator, '^[G\x00]PU_(\d+)_', 1), ''), 'CPU') AS device,
        name = 'MemoryDeallocation' AS is_release, size_bytes, in_use_bytes, op_name, shape
-FROM events
+FROM _other_events
 JOIN details USING (run, window_id, event_id)
 WHERE name IN ('MemoryAllocation', 'MemoryDeallocation')
 ORDER BY run, window_id, time_ns

@@ -4,21 +4,21 @@
 -- file: The user's file
 -- line: The line in that file
 -- samples: Samples in which it was the innermost line of the user's
--- sample_share: Its part of all the process's samples
+-- sample_share: Its part of all the process's sampled time
 -- own_share: The part of its samples spent outside TensorFlow, Keras and imports
 -- hottest_function: The function in which most of them ended
 
 WITH by_function AS (
     SELECT run, host, rank, pid, file, line, frames[-1].function AS function,
-           sum(samples) AS samples, sum(samples * (NOT is_in_framework)::INT) AS own_samples
+           sum(samples) AS samples, sum(sampled_ms) AS ms, sum(sampled_ms * (NOT is_in_framework)::INT) AS own_ms
     FROM _python_samples
     GROUP BY ALL
 )
 SELECT run, host, rank, pid, file, line, sum(samples)::BIGINT AS samples,
-       sum(samples) / sum(sum(samples)) OVER (PARTITION BY run, host, pid) AS sample_share,
-       sum(own_samples) / sum(samples) AS own_share,
-       arg_max(function, samples) AS hottest_function
+       sum(ms) / sum(sum(ms)) OVER (PARTITION BY run, host, pid) AS sample_share,
+       sum(own_ms) / sum(ms) AS own_share,
+       arg_max(function, ms) AS hottest_function
 FROM by_function
 GROUP BY run, host, rank, pid, file, line
 QUALIFY file IS NOT NULL
-ORDER BY samples DESC
+ORDER BY sample_share DESC

@@ -10,7 +10,7 @@
 WITH timed AS (
     SELECT e.run, e.host, e.pid, regexp_replace(name[11:], '\[\d+\]', '[]', 'g') AS path,
            covered_ns(greatest(start_ns, from_ns), least(end_ns, to_ns)) AS busy_ns
-    FROM events e
+    FROM _other_events e
     JOIN _window_spans USING (run, window_id)
     WHERE name LIKE 'Iterator::%' AND start_ns < to_ns AND end_ns > from_ns
     GROUP BY 1, 2, 3, 4

@@ -6,7 +6,7 @@ import pytest
 from support.cli import refusal, tfprobe
 from support.scenes import SCRIPT
 
-from tfprobe.analysis.rules import load_rules
+from tfprobe.analysis.library import load_rules
 from tfprobe.analysis.thresholds import thresholds
 
 

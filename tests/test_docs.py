@@ -7,8 +7,7 @@ from support.cli import output_json
 
 from tfprobe.analysis.config import load_config
 from tfprobe.analysis.database import open_runs
-from tfprobe.analysis.library import library
-from tfprobe.analysis.rules import load_rules
+from tfprobe.analysis.library import library, load_rules
 
 DOCS = Path(__file__).parents[1] / "docs"
 

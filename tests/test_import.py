@@ -4,7 +4,7 @@ import random
 import subprocess
 import sys
 
-import pyarrow as pa
+import pyarrow.dataset
 import pytest
 from support.cli import output_json, refusal, tfprobe
 from support.traces import GPU, HOST, Trace
@@ -54,8 +54,8 @@ def test_a_log_folder_keeps_its_hosts_and_sessions_apart(tmp_path, trace):
 
 def test_tables_are_plain_arrow_files(tmp_path, trace):
     run = import_profiles([trace.save(tmp_path / "host.xplane.pb")], tmp_path / "run")
-    (file,) = (run.path / "tables" / "events").iterdir()
-    assert "dense/MatMul:MatMul" in pa.ipc.open_file(file).read_all()["name"].to_pylist()
+    events = pyarrow.dataset.dataset(run.path / "tables" / "events", format="arrow").to_table()
+    assert "dense/MatMul:MatMul" in events["name"].to_pylist()
 
 
 def test_import_and_analysis_never_load_tensorflow(tmp_path, trace):

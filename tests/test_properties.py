@@ -1,15 +1,14 @@
 """Seeded properties of the spool reader, and of ingest against TensorFlow's own parser."""
 
-import json
 import os
 import random
 from collections import Counter
 
 import pytest
 from google.protobuf.message import DecodeError
+from support.spools import bare_spool
 from tensorflow.tsl.profiler.protobuf import xplane_pb2
 
-from tfprobe.agent.spool import SWITCH, Spool
 from tfprobe.errors import TfprobeError
 from tfprobe.ingest.profiles import import_profiles
 from tfprobe.ingest.spool import SpoolReader
@@ -20,8 +19,7 @@ TEXTS = ("", "a", "é名", '"\\', "line\nbreak\r", "\u2028\x1b[0m", "\0")
 
 def written_spool(folder, rng):
     """The spool's one file, and for each of its lines the rows in it."""
-    (folder / SWITCH).write_text(json.dumps({"clock_offset_ns": 0}))
-    spool, batches = Spool(str(folder)), []
+    spool, batches = bare_spool(folder), []
     for _ in range(5):
         rows = [
             {"loop_id": rng.choice((0, None, 2**63 - 1)), "function": rng.choice(TEXTS)}

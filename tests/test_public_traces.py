@@ -8,7 +8,8 @@ from support.cli import tfprobe
 from tensorflow.tsl.profiler.protobuf import xplane_pb2
 
 from tfprobe.analysis.database import open_runs
-from tfprobe.analysis.rules import analyze, load_rules
+from tfprobe.analysis.library import load_rules
+from tfprobe.analysis.rules import analyze
 from tfprobe.ingest.profiles import import_profiles
 
 

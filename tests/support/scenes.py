@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 
-from tfprobe.analysis.rules import analyze, load_rules
+from tfprobe.analysis.library import load_rules
+from tfprobe.analysis.rules import analyze
 from tfprobe.ingest import xspace
 from tfprobe.ingest.profiles import import_profiles
 from tfprobe.ingest.xspace_proto import decode

@@ -50,17 +50,17 @@ class ActivitySampler:
         """A generator that runs the steps itself is no source of their input."""
         self._drivers.update(frame.f_code for frame in outward(sys._getframe()) if _role(frame.f_code) == "producer")
 
-    def sample(self, stepping_thread: int) -> Site:
+    def sample(self, stepping_thread: int, interval_ms: int) -> Site:
         """Records the stepping thread, and one of the threads that make input. Returns the former's line."""
-        frames, now = current_frames(), self._spool.now()
+        frames, when = current_frames(), {"time_ns": self._spool.now(), "interval_ms": interval_ms}
         stepping = self._doing(frames.pop(stepping_thread, None))
         self._recent.append(stepping.activity)
-        self._spool.add("line_samples", time_ns=now, is_stepping=True, **stepping._asdict())
+        self._spool.add("line_samples", **when, is_stepping=True, **stepping._asdict())
         others = list(frames.values())
         first = next(self._turn) % max(len(others), 1)
         for doing in map(self._doing, others[first:] + others[:first]):
             if doing.activity == "input" and doing.file:
-                self._spool.add("line_samples", time_ns=now, is_stepping=False, **doing._asdict())
+                self._spool.add("line_samples", **when, is_stepping=False, **doing._asdict())
                 break
         return stepping.file, stepping.line
 

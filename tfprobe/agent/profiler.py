@@ -42,6 +42,10 @@ class Profiler:
         self._own: _Session | None = None
         self._programs: _Session | None = None
 
+    @property
+    def is_recording(self) -> bool:
+        return bool(self._own or self._programs)
+
     def watch_tensorflow(self) -> None:
         module = tf_object("profiler.internal._pywrap_profiler")
         self._new_session = sessions = module.ProfilerSession
@@ -53,7 +57,7 @@ class Profiler:
 
     def open(self) -> bool:
         """Call with the lock held."""
-        is_in_use = self._own or self._programs or tf_object("profiler.profiler_v2")._profiler is not None
+        is_in_use = self.is_recording or tf_object("profiler.profiler_v2")._profiler is not None
         if is_in_use or not self._is_allowed or self.taken >= MAX_WINDOWS:
             return False
         # Stays off unless the session starts.
@@ -79,7 +83,10 @@ class Profiler:
             libc.release_free_heap()
             end_ns = self._record_cost(session)
             self.rest_until_ns = end_ns + 2 * (end_ns - stop_ns)
-        return sum(map(os.path.getsize, _traces_in(session.folder)))
+        size = sum(map(os.path.getsize, _traces_in(session.folder)))
+        if not take_room(self._spool, "an op window", size):
+            shutil.rmtree(session.folder, ignore_errors=True)
+        return size
 
     def stop(self) -> None:
         with self.lock:
@@ -129,10 +136,19 @@ class Profiler:
         elif self._program_profiles > MAX_PROGRAM_PROFILES or os.path.getsize(newest) > MAX_PROGRAM_PROFILE_BYTES:
             limits = f"{MAX_PROGRAM_PROFILES} profiles of up to {MAX_PROGRAM_PROFILE_BYTES // 10**6} MB"
             self._spool.notice(_PROGRAMS, f"only {limits} are kept; use tfprobe import for the rest")
-        else:
+        elif take_room(self._spool, _PROGRAMS, os.path.getsize(newest)):
             os.mkdir(session.folder)
             shutil.copyfile(newest, os.path.join(session.folder, os.path.basename(newest)))
         self._program_ended(session)
+
+
+def take_room(spool: Spool, signal: str, size: int) -> bool:
+    """Whether a trace of this size may be kept."""
+    if size > spool.window_room_bytes:
+        spool.notice(signal, f"its {size / 1e6:,.1f} MB did not fit the run's cap on disk; raise --max-disk")
+        return False
+    spool.window_room_bytes -= size
+    return True
 
 
 def _traces_in(logdir: str) -> list[str]:

@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from .activity import ActivitySampler
+from .cadence import NEWS_MARK, Cadence
 from .census import take_census
 from .chosen_windows import ChosenWindows
 from .components import Components
@@ -30,7 +31,7 @@ from .steps import StepClock
 from .user_code import NOWHERE, outward
 from .windows import Windows
 
-SAMPLE_SECONDS = 0.05
+SAMPLES = Cadence(0.05, 0.25, 100)
 FLUSH_NS = SECOND // 2
 FLUSH_OVERDUE_NS = SECOND * 8 // 10
 
@@ -39,13 +40,14 @@ class Recorder:
     _wake: threading.Event
     _growth: GrowthWatch | None
     _stopper: Stopper
+    _news_ns: int | None
 
     def __init__(self, spool: Spool, settings: Settings) -> None:
         self._spool, self._settings = spool, settings
         self._windows = ChosenWindows(spool) if spool.options["steps"] else Windows(spool, lambda: self._wake.set())
         self._close_window = guarded(spool, "op windows", self._windows.close, always=True)
         self._at_step = guarded(spool, "op windows", self._windows.at_step)
-        self._steps = StepClock(spool, self._before_call, self._after_first_call)
+        self._steps = StepClock(spool, self._windows.profiler, self._before_call, self._after_first_call)
         self._activity = ActivitySampler(spool)
         self._components = Components(spool, settings)
         self._rnn_layers = RnnLayers(spool)
@@ -80,15 +82,21 @@ class Recorder:
             self._start_thread()
         if self._growth and self._growth.wants_census and not self._windows.is_open:
             self._growth.census_taken(self._spool.now())
+            # Finding the line that leaks takes samples close together.
+            self._news_ns = self._spool.now()
             self._attempt("holders of memory", take_census, self._spool, outward(sys._getframe()))
         # The agent's thread is held up while it exports a window.
         if self._spool.now() - self._spool.flushed_ns > FLUSH_OVERDUE_NS:
-            self._spool.flush()
+            self._spool.flush(is_routine=True)
         self._stopper.at_step(loop)
         self._at_step(loop)
 
     def _after_first_call(self) -> None:
         self._growth = self._growth or GrowthWatch(self._spool.now())
+        self._news_ns = self._spool.now()
+        # If this fails, so will the next flush, which says why.
+        with contextlib.suppress(OSError):
+            self._spool.mark(NEWS_MARK)
         self._attempt("devices", self._settings.record_runtime)
         self._attempt("line samples", self._activity.note_callers)
 
@@ -99,7 +107,7 @@ class Recorder:
 
     def _forget_thread(self) -> None:
         self._has_thread = False
-        self._growth = None
+        self._growth = self._news_ns = None
         self._stopper = Stopper(self._spool)
         self._wake = threading.Event()
         self._sampling = threading.Lock()
@@ -123,25 +131,31 @@ class Recorder:
             self._steps.forget()
 
     def _sample_while_working(self) -> None:
-        memory = MemorySampler(self._spool)
-        while self._spool.working:
-            self._wake.wait(SAMPLE_SECONDS)
+        spool, memory, sampled_ns = self._spool, MemorySampler(self._spool), 0
+        while spool.working:
+            pause_ns = SAMPLES.pause_ns(spool, self._news_ns)
+            wait_seconds = min(pause_ns / SECOND, SAMPLES.longest_seconds)
+            self._wake.wait(SAMPLES.shortest_seconds if self._windows.is_open else wait_seconds)
             self._wake.clear()
             with self._sampling:
                 if self._is_exiting:
                     return
+                is_due = spool.now() - sampled_ns >= pause_ns
+                if is_due:
+                    sampled_ns = spool.now()
                 if self._windows.is_open:
                     self._attempt("op windows", self._windows.close_if_due)
                     memory.skip_heap_change()
-                else:
-                    self._sample(memory)
-                self._attempt("allocator stats", memory.sample_allocators)
-                if self._spool.now() - self._spool.flushed_ns >= FLUSH_NS:
-                    self._spool.flush()
+                elif is_due:
+                    self._sample(memory, pause_ns)
+                if is_due:
+                    self._attempt("allocator stats", memory.sample_allocators)
+                if spool.now() - spool.flushed_ns >= FLUSH_NS:
+                    spool.flush(is_routine=True)
                     self._stopper.listen()
 
-    def _sample(self, memory: MemorySampler) -> None:
-        site = self._attempt("line samples", self._activity.sample, self._steps.stepping_thread)
+    def _sample(self, memory: MemorySampler, pause_ns: int) -> None:
+        site = self._attempt("line samples", self._activity.sample, self._steps.stepping_thread, pause_ns // 10**6)
         self._attempt("live heap", memory.sample_heap, site or NOWHERE)
         if self._growth:
             self._growth.add(self._spool.now(), memory.live_bytes)

@@ -10,6 +10,7 @@ import os
 import sys
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 from . import lease
@@ -17,6 +18,8 @@ from . import lease
 FOLDER_VARIABLE = "TFPROBE_SPOOL"
 # Holds the supervisor's options, and has this name only while capture is on.
 SWITCH = "on.json"
+# What the supervisor allows on disk from here on.
+BUDGET = "budget.json"
 OFF_PREFIX = "off "
 OFF_WARNING = "capture is off, and the program goes on"
 AGENT_MARK = "agent-{pid}"
@@ -32,6 +35,10 @@ class Spool:
         with open(os.path.join(folder, SWITCH), "rb") as switch:
             self.options: dict[str, Any] = json.load(switch)
         self._clock_offset_ns: int = self.options["clock_offset_ns"]
+        self.began_ns: int = self.options["began_ns"]
+        self._read_budget()
+        # Its argument says whether more flushes are expected.
+        self.before_flush: Callable[[bool], None] = lambda is_routine: None
         self._kept_sources: set[str | None] = {None, ""}
         self.working = True
         self.first_id = 0
@@ -58,8 +65,9 @@ class Spool:
             self.add("notices", signal=signal, reason=reason)
 
     def mark(self, name: str) -> None:
-        """Marks are how the agent and the supervisor tell each other things."""
-        open(os.path.join(self.folder, name), "ab").close()
+        """Marks are how the agent and the supervisor tell each other things. Each time adds a byte."""
+        with open(os.path.join(self.folder, name), "ab") as mark:
+            mark.write(b".")
 
     def enrol(self) -> None:
         """Shows that this process has an agent. After an exec, or if its pid is reused, its ids must not repeat."""
@@ -80,14 +88,16 @@ class Spool:
             if file in linecache.cache or (os.path.isfile(file) and os.path.getsize(file) < _MAX_SOURCE_BYTES):  # type: ignore[arg-type]
                 self.add("sources", path=file, text="".join(linecache.getlines(str(file))))
 
-    def flush(self) -> None:
+    def flush(self, is_routine: bool = False) -> None:
         # A signal handler can get here while its own thread is flushing.
         if not self.working or not self._flushing.acquire(timeout=1):
             return
         try:
             self.flushed_ns = self.now()
             if self.has_mark(SWITCH):
+                self.before_flush(is_routine)
                 self._write_pending()
+                self._read_budget()
                 if lease.is_abandoned(self.folder):
                     self.turn_off("tfprobe is no longer running")
             else:
@@ -116,6 +126,13 @@ class Spool:
             if sys.__stderr__:
                 os.write(2, f"tfprobe: {OFF_WARNING}: {reason}\n".encode())
 
+    def _read_budget(self) -> None:
+        with open(os.path.join(self.folder, BUDGET), "rb", buffering=0) as file:
+            budget = json.load(file)
+        self.thinning: float = budget["thinning"]
+        self.takes_windows: bool = budget["takes_windows"]
+        self.window_room_bytes: int = budget["window_room_bytes"]
+
     def _write_pending(self) -> None:
         batches = self._take_pending()
         for rows in batches.values():
@@ -123,7 +140,8 @@ class Spool:
                 for file in {row[column] for row in rows}:
                     self.keep_source(file)
         for table, rows in (*batches.items(), *self._take_pending().items()):
-            line = json.dumps({column: [row[column] for row in rows] for column in rows[0]}, ensure_ascii=False)
+            columns = {column: [row[column] for row in rows] for column in rows[0]}
+            line = json.dumps(columns, ensure_ascii=False, separators=(",", ":"))
             # Opened anew each time: a program that closes every descriptor would reuse a kept one for its own file.
             with open(os.path.join(self.folder, f"{os.getpid()}.{table}.jsonl"), "ab") as stream:
                 stream.write(line.encode(errors="replace") + b"\n")

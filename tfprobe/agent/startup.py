@@ -8,6 +8,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
+from .cadence import NEWS_MARK
 from .duration import IMPORTING
 from .hooks import ImportWatcher, guarded, unwatch, watch
 from .settings import Settings
@@ -86,6 +87,7 @@ class Agent:
         with contextlib.suppress(OSError):
             if self._spool.working:
                 self._spool.enrol()
+                self._spool.mark(NEWS_MARK)
         guarded(self._spool, "Python stacks", self._allow_stack_sampling)()
 
     def _allow_stack_sampling(self) -> None:

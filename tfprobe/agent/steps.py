@@ -9,9 +9,11 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from .call_log import CallLog
 from .graphs import GraphReader
 from .hooks import guarded, tf_object, watch
 from .loop import Loop
+from .profiler import Profiler
 from .spool import Spool
 from .tracings import Tracings
 from .user_code import Site, keras_caller
@@ -32,8 +34,14 @@ class _Call:
 
 
 class StepClock:
-    def __init__(self, spool: Spool, before_call: Callable[[Loop], None], after_first_call: Callable[[], None]) -> None:
-        self._spool = spool
+    def __init__(
+        self,
+        spool: Spool,
+        profiler: Profiler,
+        before_call: Callable[[Loop], None],
+        after_first_call: Callable[[], None],
+    ) -> None:
+        self._spool, self._profiler = spool, profiler
         self._before_call = before_call
         self._after_first_call = after_first_call
         self._tracings = Tracings(spool)
@@ -47,6 +55,7 @@ class StepClock:
         self._running: dict[int, _Call] = {}
         self._graph_ids: weakref.WeakKeyDictionary[Any, int | None] = weakref.WeakKeyDictionary()
         self._graphs = GraphReader(self._spool)
+        self._log = CallLog(self._spool)
 
     def watch_tensorflow(self) -> None:
         self._is_eager = tf_object("eager.context").executing_eagerly
@@ -120,9 +129,9 @@ class StepClock:
         end_ns, loop = self._spool.now(), call.loop
         self._running.pop(_thread.get_ident(), None)
         graph_id, built_graph = self._graph_of(call)
-        self._spool.add(
-            "calls", loop_id=loop.id, start_ns=call.start_ns, end_ns=end_ns, graph_id=graph_id, built_graph=built_graph
-        )
+        # A first call pays for more than its graph, and an eager one has none.
+        stands_alone = not loop.calls or self._profiler.is_recording
+        self._log.add(loop.id, call.start_ns, end_ns, graph_id, built_graph, stands_alone)
         loop.count_call(call.start_ns, end_ns, built_graph, self._last_end_ns)
         self._last_end_ns = end_ns
         if loop.calls == 1:

@@ -36,6 +36,10 @@ class _Window:
     is_complete: bool = False
 
 
+def budget_bytes(spool: Spool) -> int:
+    return min(BUDGET_BYTES, spool.window_room_bytes // 2)
+
+
 class Windows:
     def __init__(self, spool: Spool, wake_exporter: Callable[[], None]) -> None:
         self._spool = spool
@@ -79,10 +83,14 @@ class Windows:
             self._open(Loop(), _Plan(cut_after_ns=SECOND // 10))
 
     def _open(self, loop: Loop, plan: _Plan) -> None:
+        if not self._spool.takes_windows:
+            self._spool.notice("some op windows", "they were put off or left out, to keep the run small on disk")
+            return
         with self.profiler.lock:
             loop.window_period_ns = 0
             if self.profiler.open():
                 self._window = _Window(loop, plan, self._spool.now())
+                self._wake_exporter()
 
     def close_if_due(self) -> None:
         window = self._window
@@ -100,7 +108,7 @@ class Windows:
                     self._window = None
 
     def _next_plan(self, last: _Window, length_ns: int, size: int) -> _Plan:
-        affordable_ns = length_ns * BUDGET_BYTES // size
+        affordable_ns = length_ns * budget_bytes(self._spool) // size
         wanted_ns = max(SECOND, 2 * last.loop.period_ns)
         # A step that was cut short may hold far denser parts than were seen, so the allowance grows by stages.
         cut_after_ns = min(2 * affordable_ns, 2 * wanted_ns, 2 * wanted_ns if last.is_complete else 8 * length_ns)
@@ -108,7 +116,7 @@ class Windows:
         now = self._spool.now()
         pause_ns = max(60 * SECOND, 8 * (now - self._first_step_ns))
         return _Plan(
-            due_ns=now if saw_too_little and size < BUDGET_BYTES / 2 else now + pause_ns,
+            due_ns=now if saw_too_little and size < budget_bytes(self._spool) / 2 else now + pause_ns,
             length_ns=min(affordable_ns, SECOND),
             cut_after_ns=cut_after_ns,
         )

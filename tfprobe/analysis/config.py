@@ -1,7 +1,8 @@
-"""The `[tool.tfprobe]` table of the user's pyproject.toml."""
+"""What the user has configured: `[tool.tfprobe]` in pyproject.toml, and the memory limit."""
 
 import difflib
 import math
+import os
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -11,12 +12,20 @@ from typing import Any
 from tfprobe.analysis.sql_file import SqlFile, read_text
 from tfprobe.analysis.thresholds import thresholds
 from tfprobe.errors import TfprobeError
+from tfprobe.sizes import parse_size
+
+MEMORY_VARIABLE, LEAST_MEMORY_MB = "TFPROBE_MAX_MEMORY", 250
 
 
 @dataclass(frozen=True)
 class Config:
     ignore: frozenset[str] = frozenset()
     thresholds: dict[str, dict[str, float]] = field(default_factory=dict)
+
+
+def chosen_memory_limit() -> int | None:
+    text = os.environ.get(MEMORY_VARIABLE)
+    return parse_size(text, MEMORY_VARIABLE, LEAST_MEMORY_MB) if text else None
 
 
 def load_config(folder: Path, rules: Mapping[str, SqlFile]) -> Config:

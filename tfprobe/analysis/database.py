@@ -11,33 +11,32 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 from pyarrow.fs import LocalFileSystem
 
+from tfprobe.analysis.config import MEMORY_VARIABLE, chosen_memory_limit
 from tfprobe.analysis.library import library
 from tfprobe.errors import TfprobeError
+from tfprobe.sizes import parse_size
 from tfprobe.store.run import Run
 from tfprobe.store.schema import TABLES
 
 ROWS_PER_FETCH = 10_000
+DEFAULT_MEMORY_BYTES = 2 * 10**9
+# Each thread needs room of its own, which it cannot spill.
+BYTES_PER_THREAD = 250 * 10**6
+
+Rows = list[dict[str, Any]]
 
 
 class Database:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, runs: Sequence[Run]) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
         self._defined: set[str] = set()
-        for table in TABLES:
-            connection.register(table, _dataset(runs, table))
-        connection.execute(library().macros)
 
-    def define_views(self, names: Iterable[str], *, computed: bool = False) -> None:
-        """Define views and all that they read. A computed one is a table, so that several rules share its work."""
-        for name in names:
+    def define_views(self, names: Iterable[str]) -> None:
+        """Define views and all that they read."""
+        for name in library().with_dependencies(names):
             if name not in self._defined:
                 self._defined.add(name)
-                sql = library().views[name].sql
-                self.define_views(library().views_read_by(sql), computed=computed)
-                self._connection.execute(f"CREATE TEMP {'TABLE' if computed else 'VIEW'} {name} AS\n{sql}")
-
-    def set_variable(self, name: str, value: str | None) -> None:
-        self._connection.execute(f"SET VARIABLE {name} = ?::VARCHAR", [value])
+                self._connection.execute(f"CREATE VIEW {name} AS\n{library().views[name].sql}")
 
     def query(self, sql: str) -> pa.RecordBatchReader:
         """The rows of the last statement."""
@@ -46,13 +45,23 @@ class Database:
         relation = self._connection.sql(sql)
         return pa.table({}).to_reader() if relation is None else relation.to_arrow_reader(ROWS_PER_FETCH)
 
-    def rows(self, sql: str) -> list[dict[str, Any]]:
-        rows: list[dict[str, Any]] = self.query(sql).read_all().to_pylist()
+    def rows(self, sql: str) -> Rows:
+        rows: Rows = self.query(sql).read_all().to_pylist()
         return rows
 
 
 @contextlib.contextmanager
 def open_runs(runs: Sequence[Run]) -> Iterator[Database]:
+    with connect() as connection:
+        for table in TABLES:
+            connection.from_arrow(dataset(runs, table)).create_view(table)
+        connection.execute(library().macros)
+        yield Database(connection)
+
+
+@contextlib.contextmanager
+def connect() -> Iterator[duckdb.DuckDBPyConnection]:
+    """An empty database that spills to a temporary folder what does not fit its memory limit."""
     with tempfile.TemporaryDirectory(prefix="tfprobe-") as spill:
         config: dict[str, Any] = {
             "temp_directory": spill,
@@ -60,23 +69,39 @@ def open_runs(runs: Sequence[Run]) -> Iterator[Database]:
             "python_enable_replacements": False,
         }
         with duckdb.connect(config=config) as connection:
-            # In a notebook with no ipywidgets, DuckDB refuses even to turn off the bar that it cannot draw.
-            with contextlib.suppress(duckdb.InvalidInputException):
-                connection.execute("SET enable_progress_bar = false")
-            yield Database(connection, runs)
+            # DuckDB's defaults follow the machine and the cgroup.
+            room, cores = (setting(connection, name) for name in ("memory_limit", "threads"))
+            limit = chosen_memory_limit() or min(parse_size(room, "DuckDB's memory limit"), DEFAULT_MEMORY_BYTES)
+            threads = max(min(cores, limit // BYTES_PER_THREAD), 1)
+            connection.execute(f"SET memory_limit = '{limit}B'; SET threads = {threads}")
+            yield without_progress_bar(connection)
+
+
+def setting(connection: duckdb.DuckDBPyConnection, name: str) -> Any:
+    return connection.execute(f"SELECT current_setting('{name}')").fetchall()[0][0]
+
+
+def without_progress_bar(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    # In a notebook with no ipywidgets, DuckDB refuses even to turn off the bar that it cannot draw.
+    with contextlib.suppress(duckdb.InvalidInputException):
+        connection.execute("SET enable_progress_bar = false")
+    return connection
 
 
 @contextlib.contextmanager
 def sql_errors(doing: str) -> Iterator[None]:
     try:
         yield
+    except duckdb.OutOfMemoryException as error:
+        cause = str(error).splitlines()[0]
+        raise TfprobeError(f"{doing}: {cause} Raise {MEMORY_VARIABLE}, or make room in TMPDIR") from None
     except (duckdb.Error, pa.ArrowException) as error:
         # What follows is a drawing of the place in the query, which needs several lines.
         cause = re.split(r"\n+LINE \d+:", str(error))[0]
         raise TfprobeError(f"{doing}: {cause}") from None
 
 
-def _dataset(runs: Sequence[Run], table: str) -> ds.Dataset:
+def dataset(runs: Sequence[Run], table: str) -> ds.Dataset:
     files = [(str(file), ds.field("run") == run.name) for run in runs for file in run.table_files(table)]
     return ds.FileSystemDataset.from_paths(
         [path for path, _ in files],

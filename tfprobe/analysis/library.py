@@ -1,6 +1,7 @@
-"""The SQL library in queries/, and the list of every public table and view."""
+"""The SQL that tfprobe ships: the views in queries/ and the rules in analyzers/."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -32,8 +33,33 @@ class Library:
         sources = re.findall(r"\b(?:FROM|JOIN)\s+(\w+)", _COMMENTS_AND_STRINGS.sub("", sql), re.IGNORECASE)
         return [name for name in dict.fromkeys(map(str.lower, sources)) if name in self.views]
 
+    def with_dependencies(self, names: Iterable[str]) -> list[str]:
+        """Each view comes after all that it reads."""
+        ordered: dict[str, None] = {}
+
+        def add(name: str) -> None:
+            if name not in ordered:
+                for source in self.views_read_by(self.views[name].sql):
+                    add(source)
+                ordered[name] = None
+
+        for name in names:
+            add(name)
+        return list(ordered)
+
 
 @cache
 def library() -> Library:
     views = load_folder(Path(str(files("tfprobe.queries"))))
     return Library(views.pop(_MACROS).sql, views)
+
+
+def load_rules(folders: Sequence[Path] = ()) -> dict[str, SqlFile]:
+    """The built-in rules and the user's own, which replace any of the same name."""
+    rules = load_folder(Path(str(files("tfprobe.analyzers"))))
+    for folder in folders:
+        own = load_folder(folder)
+        if not own:
+            raise TfprobeError(f"{folder} is not a folder of *.sql rules")
+        rules |= own
+    return rules

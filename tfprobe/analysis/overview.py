@@ -1,14 +1,10 @@
 """What a report shows beside the findings."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from tfprobe.analysis.database import Database
-from tfprobe.analysis.library import library
+from tfprobe.analysis.database import Rows
 
-Rows = list[dict[str, Any]]
-
-_QUERIES = {
+QUERIES = {
     "step_time": """
         SELECT part, step_share, median_ms FROM step_time t
         JOIN _pace p ON p.host = t.host AND p.pid IS NOT DISTINCT FROM t.pid
@@ -25,6 +21,7 @@ _QUERIES = {
                pid IN (SELECT arg_min(pid, start_ns) FROM processes) AS is_program
         FROM memory_kills ORDER BY time_ns LIMIT 1""",
     "steps": "SELECT DISTINCT rank FROM steps",
+    "cost": "FROM tracing_cost",
 }
 
 
@@ -36,8 +33,4 @@ class Overview:
     scalene_lines: Rows
     memory_kills: Rows
     steps: Rows
-
-
-def overview(database: Database) -> Overview:
-    database.define_views(library().views_read_by(" ".join(_QUERIES.values())), computed=True)
-    return Overview(**{name: database.rows(query) for name, query in _QUERIES.items()})
+    cost: Rows

@@ -3,35 +3,23 @@
 import string
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
+from tfprobe.analysis.batch import Query, answer
 from tfprobe.analysis.config import Config
-from tfprobe.analysis.database import Database, open_runs, sql_errors
-from tfprobe.analysis.library import library
-from tfprobe.analysis.overview import Rows, overview
+from tfprobe.analysis.database import Rows
+from tfprobe.analysis.overview import QUERIES, Overview
 from tfprobe.analysis.ranking import rank
-from tfprobe.analysis.sql_file import SqlFile, load_folder
+from tfprobe.analysis.sql_file import SqlFile
 from tfprobe.analysis.thresholds import with_thresholds
 from tfprobe.analysis.verdicts import BASES, SEVERITIES, Finding, Location, Passed, Skipped, Verdicts
 from tfprobe.errors import TfprobeError
+from tfprobe.progress import progress
 from tfprobe.store.run import Run
 
 # Every other column of a rule's row is evidence, unless its name starts with "_": that one only serves the wording.
 _RESERVED = ("kind", "subject", "severity", "basis", "file", "line", "step_share", "caused_by", "skipped")
 _TYPES: dict[str, Any] = {"file": str, "line": int, "step_share": int | float, "caused_by": list}
-
-
-def load_rules(folders: Sequence[Path] = ()) -> dict[str, SqlFile]:
-    """The built-in rules and the user's own, which replace any of the same name."""
-    rules = load_folder(Path(str(files("tfprobe.analyzers"))))
-    for folder in folders:
-        own = load_folder(folder)
-        if not own:
-            raise TfprobeError(f"{folder} is not a folder of *.sql rules")
-        rules |= own
-    return rules
 
 
 def analyze(
@@ -44,21 +32,31 @@ def analyze(
 ) -> Verdicts:
     config, verdicts = config or Config(), Verdicts()
     found: list[tuple[Finding, Sequence[str]]] = []
-    for run in runs:
-        # Each worker of a job is judged alone, since each has its own cores and limits.
-        per_worker: dict[str, list[Rows]] = {name: [] for name in rules}
-        for part in run.parts:
-            manifest = part.manifest()
-            rank_column = {} if manifest.rank is None else {"rank": manifest.rank}
-            with open_runs([Run(run.path, (part,))]) as database:
-                database.set_variable("target", target or manifest.target)
-                for name, rule in rules.items():
-                    per_worker[name].append([rank_column | row for row in _rows(database, run, rule, config)])
+    with progress("Analysing", sum(len(run.parts) for run in runs)) as advance:
+        for run in runs:
+            judging = {
+                name: Query(
+                    with_thresholds(rule, config.thresholds.get(name, {})).sql, f"the rule {name} failed on {run.name}"
+                )
+                for name, rule in rules.items()
+                if name not in config.ignore
+            }
+            showing = {name: Query(sql, f"{run.name} could not be read") for name, sql in QUERIES.items()}
+            queries = [*judging.values(), *(showing.values() if with_overviews else ())]
+            # Each worker of a job is judged alone, since each has its own cores and limits.
+            per_worker: dict[str, list[Rows]] = {name: [] for name in rules}
+            for part in run.parts:
+                manifest = part.manifest()
+                answers = answer(Run(run.path, (part,)), queries, target or manifest.target, advance)
+                rank_column = {} if manifest.rank is None else {"rank": manifest.rank}
+                for name in rules:
+                    rows = answers[judging[name]] if name in judging else [{"skipped": "ignored in pyproject.toml"}]
+                    per_worker[name].append([rank_column | row for row in rows])
                 if with_overviews:
-                    with sql_errors(f"{run.name} could not be read"):
-                        verdicts.overviews.setdefault(run.name, []).append(overview(database))
-        for name, rule in rules.items():
-            found += _conclude(verdicts, run, rule, per_worker[name], config)
+                    overview = Overview(**{name: answers[query] for name, query in showing.items()})
+                    verdicts.overviews.setdefault(run.name, []).append(overview)
+            for name, rule in rules.items():
+                found += _conclude(verdicts, run, rule, per_worker[name], config)
     verdicts.findings = rank(found)
     return verdicts
 
@@ -81,14 +79,6 @@ def _conclude(
     elif not findings:
         verdicts.passed.append(Passed(run.name, rule.name))
     return shown
-
-
-def _rows(database: Database, run: Run, rule: SqlFile, config: Config) -> Rows:
-    if rule.name in config.ignore:
-        return [{"skipped": "ignored in pyproject.toml"}]
-    with sql_errors(f"the rule {rule.name} failed on {run.name}"):
-        database.define_views(library().views_read_by(rule.sql), computed=True)
-        return database.rows(with_thresholds(rule, config.thresholds.get(rule.name, {})).sql)
 
 
 def _finding(run: Run, rule: SqlFile, row: dict[str, Any]) -> Finding:

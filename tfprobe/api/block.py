@@ -11,7 +11,7 @@ from pathlib import Path
 from tfprobe.agent.spool import FOLDER_VARIABLE, OFF_WARNING, Spool, describe
 from tfprobe.agent.startup import Agent
 from tfprobe.api.opened import Run
-from tfprobe.capture.options import parse_steps
+from tfprobe.capture.options import parse_disk_cap, parse_steps
 from tfprobe.errors import TfprobeError
 from tfprobe.messages import say
 from tfprobe.store import latest
@@ -26,18 +26,25 @@ def trace(
     *,
     target: str | None = None,
     steps: str | None = None,
+    max_disk: str | None = None,
     report: bool = True,
 ) -> Iterator[Run]:
     """Trace the block, with the processes that it starts, and print the report to stderr unless `report` is false.
 
-    `output`, `target` and `steps` are as the command's -o, --target and --steps.
+    `output`, `target`, `steps` and `max_disk` are as the command's -o, --target, --steps and --max-disk.
     """
     pid = os.getpid()
     if pid in _tracing_in:
         raise TfprobeError("this process is already in a traced block")
     run = Run(latest.default_path("block") if output is None else Path(output).expanduser(), target)
     chosen_steps, folder = None if steps is None else parse_steps(steps), None
-    request = {"path": str(run.path), "pid": pid, "target": target, "steps": chosen_steps}
+    request = {
+        "path": str(run.path),
+        "pid": pid,
+        "target": target,
+        "steps": chosen_steps,
+        "cap": parse_disk_cap(max_disk),
+    }
     _tracing_in.add(pid)
     try:
         with _recorded(request) as folder:

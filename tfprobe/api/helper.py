@@ -21,7 +21,7 @@ def main() -> None:
         os._exit(0)
     request = json.loads(sys.argv[1])
     process, path = attach.find_process(request["pid"]), Path(request["path"])
-    manifest = Manifest(source="block", target=request["target"], steps=request["steps"])
+    manifest = Manifest(source="block", target=request["target"], steps=request["steps"], max_disk_bytes=request["cap"])
     try:
         recording = Recording(path, new_manifest(manifest, process.pid, process.cmdline(), dict(os.environ)))
     except (TfprobeError, OSError) as error:

@@ -13,11 +13,11 @@ from tfprobe.errors import TfprobeError
 
 def load_ipython_extension(shell: Any) -> None:
     parser = magic_arguments.MagicArgumentParser(prog="%%tfprobe")  # type: ignore[no-untyped-call]
-    for names in (("-o", "--output"), ("--target",), ("--steps",)):
+    for names in (("-o", "--output"), ("--target",), ("--steps",), ("--max-disk",)):
         parser.add_argument(*names)
 
     def tfprobe(line: str, cell: str) -> Any:
-        """Trace this cell and print what is wrong with it: %%tfprobe [-o RUN] [--target gpu] [--steps A:B]"""
+        """Trace this cell and print its faults: %%tfprobe [-o RUN] [--target gpu] [--steps A:B] [--max-disk SIZE]"""
         try:
             block = trace(**vars(parser.parse_args(_words(line))))
             statements, expression = _compiled(shell, cell)

@@ -71,7 +71,8 @@ class Run:
 
     def _judged(self, run: store.Run) -> "Verdicts":
         from tfprobe.analysis.config import load_config
-        from tfprobe.analysis.rules import analyze, load_rules
+        from tfprobe.analysis.library import load_rules
+        from tfprobe.analysis.rules import analyze
 
         if self._verdicts:
             return self._verdicts

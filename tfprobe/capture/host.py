@@ -12,7 +12,7 @@ from tfprobe.capture.limits import Cgroups
 from tfprobe.capture.threads import ProcessTimeSampler, ThreadSampler
 
 # Reading PSS walks the process's page tables, so it gets at most this share of a core per process.
-MAX_PSS_DUTY = 0.005
+MAX_PSS_DUTY = 0.002
 
 
 def allowed_cores(pid: int) -> set[int]:
@@ -50,7 +50,6 @@ class HostSampler:
         self._root = psutil.Process(root_pid)
         self._last_ns, self._last_idle_seconds = spool.now(), self._idle_seconds()
         self.cgroups = Cgroups.of(root_pid)
-        self.resident_bytes: dict[int, int] = {}
         self._last_throttling = self.cgroups.throttling()
         self._has_thread_stats = os.path.exists("/proc/self/schedstat")
         if not self._has_thread_stats:
@@ -65,13 +64,24 @@ class HostSampler:
     def cpu_ns(self) -> dict[int, int]:
         return {pid: member.cpu_ns for pid, member in self._members.items()}
 
-    def sample(self) -> float:
-        """Returns the CPU seconds that it took, less those of reading PSS, which has its own budget."""
-        self._cost_from_ns = time.thread_time_ns()
+    def resident_bytes(self) -> dict[int, int]:
+        sizes: dict[int, int] = {}
+        for pid, member in self._members.items():
+            with contextlib.suppress(psutil.Error):
+                sizes[pid] = member.process.memory_info().rss
+        return {pid: size for pid, size in sizes.items() if size}
+
+    def sample_memory(self) -> None:
+        now = self._spool.now()
+        for member in self._members.values():
+            with contextlib.suppress(psutil.Error, FileNotFoundError, ProcessLookupError):
+                self._sample_memory(member, now)
+
+    def sample_threads(self) -> None:
         self._find_new_members()
         start_ns, end_ns, idle_seconds = self._last_ns, self._spool.now(), self._idle_seconds()
         cores: set[int] = set()
-        cpu_ns, self.resident_bytes = {self._root.pid: 0}, {}
+        cpu_ns = {self._root.pid: 0}
         for pid, member in list(self._members.items()):
             try:
                 changes, process_cores = member.threads.read_changes()
@@ -80,7 +90,6 @@ class HostSampler:
                 cpu_ns[pid] = sum(change["cpu_ns"] for change in changes)
                 member.cpu_ns += cpu_ns[pid]
                 cores |= process_cores
-                self._sample_memory(member, end_ns)
             except (psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
                 del self._members[pid]
             except (psutil.AccessDenied, PermissionError):
@@ -99,7 +108,6 @@ class HostSampler:
             available_bytes=free_bytes(cgroups),
         )
         self._last_ns, self._last_idle_seconds, self._last_throttling = end_ns, idle_seconds, throttling
-        return (time.thread_time_ns() - self._cost_from_ns) / SECOND
 
     def _find_new_members(self) -> None:
         with contextlib.suppress(psutil.Error):
@@ -124,14 +132,12 @@ class HostSampler:
         memory, pss_bytes = member.process.memory_info(), None
         if not memory.rss:
             return
-        self.resident_bytes[member.process.pid] = memory.rss
         if now >= member.pss_due_ns:
             cpu_before = time.thread_time_ns()
             with contextlib.suppress(psutil.AccessDenied):
                 pss_bytes = getattr(member.process.memory_full_info(), "pss", None)
             cost_ns = time.thread_time_ns() - cpu_before
             member.pss_due_ns = now + max(SECOND, int(cost_ns / MAX_PSS_DUTY))
-            self._cost_from_ns += cost_ns
         self._spool.add(
             "process_samples",
             pid=member.process.pid,

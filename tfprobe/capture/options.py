@@ -1,8 +1,10 @@
-"""Values that users type for --steps and --duration."""
+"""Values that users type for --steps, --duration and --max-disk."""
 
 import re
 
+from tfprobe.capture.disk import LEAST_CAP_MB
 from tfprobe.errors import TfprobeError
+from tfprobe.sizes import parse_size
 
 _STEPS = re.compile(r"\s*(\d{1,15})\s*:\s*(\d{1,15})\s*")
 _DURATION = re.compile(r"\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*([smh]?)\s*")
@@ -14,6 +16,10 @@ def parse_steps(text: str) -> tuple[int, int]:
     if not match or int(match[1]) >= int(match[2]):
         raise TfprobeError(f"steps must be A:B with A less than B, such as 100:110, not {text}")
     return int(match[1]), int(match[2])
+
+
+def parse_disk_cap(text: str | None) -> int | None:
+    return None if text is None else parse_size(text, "the cap on disk", LEAST_CAP_MB)
 
 
 def parse_duration(text: str) -> float:

@@ -11,9 +11,9 @@ from typing import Any
 import grpc
 from google.protobuf import message_factory
 
-from tfprobe.agent.profiler import MAX_WINDOWS
+from tfprobe.agent.profiler import MAX_WINDOWS, take_room
 from tfprobe.agent.spool import SECOND, Spool
-from tfprobe.agent.windows import BUDGET_BYTES
+from tfprobe.agent.windows import budget_bytes
 from tfprobe.errors import TfprobeError
 from tfprobe.protos import describe_messages
 from tfprobe.store.run import TRACE_SUFFIX
@@ -50,20 +50,22 @@ class ProfilerServer:
 
     def take_window_if_due(self, spool: Spool, pid: int) -> None:
         start_ns = spool.now()
-        if start_ns < self._due_ns or self._taken >= MAX_WINDOWS:
+        if start_ns < self._due_ns or self._taken >= MAX_WINDOWS or not spool.takes_windows:
             return
         self._began_ns, self._taken = self._began_ns or start_ns, self._taken + 1
         name = f"window-{pid}-{self._taken}"
         spool.add("opened_windows", name=name, start_ns=start_ns, ahead_of_wall_ns=start_ns - time.time_ns())
-        size = BUDGET_BYTES
+        size = affordable = budget_bytes(spool)
         try:
             size = self._save_window(Path(spool.folder, name))
+            if not take_room(spool, "an op window", size):
+                shutil.rmtree(Path(spool.folder, name))
         except (grpc.RpcError, OSError) as error:
             cause = error.details() if isinstance(error, grpc.RpcError) else error
             spool.notice("op windows", f"the profiler server at {self._address}: {cause}")
         now = spool.now()
         spool.add("overheads", kind="window", start_ns=start_ns, end_ns=now, pid=pid)
-        length_ms = max(min(self._length_ms * BUDGET_BYTES // max(size, 1), MAX_GROWTH * self._length_ms, MAX_MS), 10)
+        length_ms = max(min(self._length_ms * affordable // max(size, 1), MAX_GROWTH * self._length_ms, MAX_MS), 10)
         # Steps are not visible from here, so windows grow towards the budget in the hope of holding whole ones.
         is_too_short = length_ms >= 2 * self._length_ms
         self._due_ns = now + (SECOND // 2 if is_too_short else max(60 * SECOND, 8 * (now - self._began_ns)))

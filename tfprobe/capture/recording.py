@@ -6,6 +6,7 @@ import os
 import platform
 import socket
 import time
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import psutil
 
 from tfprobe.agent import boot, lease
 from tfprobe.agent.spool import FOLDER_VARIABLE, SWITCH, Spool
+from tfprobe.capture import disk
 from tfprobe.capture.host import allowed_cores, free_bytes, usable_cores
 from tfprobe.capture.job import worker_of
 from tfprobe.capture.limits import Cgroups
@@ -50,7 +52,11 @@ class Recording:
         try:
             self.run.spool.mkdir()
             self._lease = lease.take(str(self.run.spool), create=True)
+            cap_bytes = manifest.max_disk_bytes or disk.DEFAULT_CAP_BYTES
+            disk.publish(str(self.run.spool), disk.budget(Counter(), 0, cap_bytes))
             options = {
+                "began_ns": manifest.start_ns,
+                "max_disk_bytes": cap_bytes,
                 "clock_offset_ns": time.time_ns() - time.monotonic_ns(),
                 "host": socket.gethostname(),
                 "supervisor_pid": os.getpid(),

@@ -1,29 +1,52 @@
 """The thread that samples a program from outside."""
 
 import contextlib
+import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import psutil
 
+from tfprobe.agent.cadence import NEWS_MARK, Cadence
 from tfprobe.agent.spool import SECOND, Spool, describe
-from tfprobe.capture.gpus import GpuSampler
+from tfprobe.capture import disk
 from tfprobe.capture.host import HostSampler
 from tfprobe.capture.memory_kills import MemoryKills
 from tfprobe.capture.stacks import StackSampler
 from tfprobe.capture.strays import Strays
 
-# Samples come 10 times a second at first, so that a short run has enough, and slow to one a second.
-MIN_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 0.1, 1.0
-SAMPLES_BEFORE_SLOWING = 300
-MAX_SAMPLING_DUTY = 0.03
+# Memory is cheap to read and its floors need many samples. Threads are dear, and their counters miss nothing.
+MEMORY, THREADS = Cadence(0.1, 1, 300), Cadence(0.1, 1, 40)
+MAX_SAMPLING_DUTY, MAX_DISK_DUTY = 0.03, 0.001
+# Tasks that come due this close together share one waking.
+_EARLY_NS = SECOND // 50
+
+
+@dataclass
+class _Task:
+    action: Callable[[], None]
+    # When it is next due, from the CPU time that it took.
+    pause_ns: Callable[[int], float]
+    done_ns: int = 0
+    # Of its last two turns. One dear turn, as when PSS is read, must leave no gap in the samples.
+    costs_ns: tuple[int, int] = (0, 0)
+
+    @property
+    def due_ns(self) -> float:
+        return self.done_ns + self.pause_ns(min(self.costs_ns))
+
+    def run(self, now: int) -> None:
+        cpu_before = time.thread_time_ns()
+        self.action()
+        self.done_ns, self.costs_ns = now, (self.costs_ns[1], time.thread_time_ns() - cpu_before)
 
 
 @contextlib.contextmanager
 def sampling(spool: Spool, pid: int, cores: set[int]) -> Iterator[MemoryKills]:
     ended, kills = threading.Event(), MemoryKills(spool, pid)
-    thread = threading.Thread(target=_sample, args=(spool, pid, cores, kills, ended))
+    thread = threading.Thread(target=_Sampler(spool, pid, cores, kills).run, args=(ended,))
     thread.start()
     try:
         yield kills
@@ -32,28 +55,62 @@ def sampling(spool: Spool, pid: int, cores: set[int]) -> Iterator[MemoryKills]:
         thread.join()
 
 
-def _sample(spool: Spool, pid: int, cores: set[int], kills: MemoryKills, ended: threading.Event) -> None:
-    stacks, began_ns = StackSampler(spool, pid), spool.now()
-    try:
-        host, gpus, strays = HostSampler(spool, pid, cores), GpuSampler(spool), Strays(spool)
-        pause = MIN_PAUSE_SECONDS
-        while not ended.wait(pause) and spool.working:
-            host_seconds, cpu_before = host.sample(), time.thread_time()
-            kills.check(host.resident_bytes, host.cgroups)
+class _Sampler:
+    def __init__(self, spool: Spool, pid: int, cores: set[int], kills: MemoryKills) -> None:
+        self._spool, self._pid, self._cores, self._kills = spool, pid, cores, kills
+        self._stacks = StackSampler(spool, pid)
+        self._news_ns, self._news = spool.now(), 0
+
+    def run(self, ended: threading.Event) -> None:
+        try:
+            self._sample_until(ended)
+        except psutil.NoSuchProcess:
+            pass
+        except Exception as error:
+            self._spool.notice("host samples", describe(error))
+        finally:
+            with contextlib.suppress(OSError):
+                self._stacks.stop()
+            self._kills.check_at_end()
+            self._spool.flush()
+
+    def _sample_until(self, ended: threading.Event) -> None:
+        spool, tasks, pause_seconds = self._spool, self._tasks(), MEMORY.shortest_seconds
+        while not ended.wait(pause_seconds) and spool.working:
+            self._listen()
+            now = spool.now()
+            for task in tasks:
+                if now + _EARLY_NS >= task.due_ns:
+                    task.run(now)
+            self._stacks.keep_running(self._news_ns)
+            pause_seconds = (min(task.due_ns for task in tasks) - spool.now()) / SECOND
+
+    def _tasks(self) -> list[_Task]:
+        spool, host, strays = self._spool, HostSampler(self._spool, self._pid, self._cores), Strays(self._spool)
+        # Slow to import, so it waits until the program has been started.
+        from tfprobe.capture.gpus import GpuSampler
+
+        gpus = GpuSampler(spool)
+
+        def sample_threads() -> None:
+            host.sample_threads()
+            gpus.sample(set(host.cpu_ns))
             if spool.options["has_agent"]:
                 strays.check(host.cpu_ns)
-            gpus.sample(set(host.resident_bytes))
-            stacks.keep_running()
-            spool.flush()
-            by_age = (spool.now() - began_ns) / SECOND / SAMPLES_BEFORE_SLOWING
-            by_cost = (host_seconds + time.thread_time() - cpu_before) / MAX_SAMPLING_DUTY
-            pause = min(max(MIN_PAUSE_SECONDS, by_age, by_cost), MAX_PAUSE_SECONDS)
-    except psutil.NoSuchProcess:
-        pass
-    except Exception as error:
-        spool.notice("host samples", describe(error))
-    finally:
+
+        def paced(cadence: Cadence) -> Callable[[int], float]:
+            return lambda cost: max(cadence.pause_ns(spool, self._news_ns), min(cost / MAX_SAMPLING_DUTY, SECOND))
+
+        return [
+            _Task(sample_threads, paced(THREADS)),
+            _Task(host.sample_memory, paced(MEMORY)),
+            _Task(lambda: self._kills.check(host.resident_bytes(), host.cgroups), lambda _: SECOND / 4),
+            _Task(lambda: disk.regulate(spool), lambda cost: max(SECOND, min(cost / MAX_DISK_DUTY, 30 * SECOND))),
+            _Task(spool.flush, lambda _: SECOND / 2),
+        ]
+
+    def _listen(self) -> None:
         with contextlib.suppress(OSError):
-            stacks.stop()
-        kills.check_at_end()
-        spool.flush()
+            news = os.path.getsize(os.path.join(self._spool.folder, NEWS_MARK))
+            if news != self._news:
+                self._news_ns, self._news = self._spool.now(), news

@@ -10,10 +10,11 @@ import sysconfig
 from pathlib import Path
 
 from tfprobe.agent import libc
+from tfprobe.agent.cadence import Cadence
 from tfprobe.agent.spool import SECOND, Spool
 from tfprobe.agent.user_code import AGENT_FILE, AGENT_FOLDER, is_user_file
 
-RATE_HZ = 20
+STACKS = Cadence(0.05, 0.25, 100)
 MIN_CHUNK_SECONDS, MAX_CHUNK_SECONDS = 2, 30
 MAX_RETRY_SECONDS = 60
 
@@ -24,18 +25,23 @@ class StackSampler:
         self._program = shutil.which("py-spy", path=sysconfig.get_path("scripts")) or shutil.which("py-spy")
         self._failure = "the program ended before py-spy could attach" if self._program else "py-spy is not installed"
         self._began_ns = self._chunk_start_ns = self._retry_ns = spool.now()
-        self._has_stacks = False
+        self._has_stacks, self._rate_hz = False, 0
         self._running: subprocess.Popen[bytes] | None = None
 
-    def keep_running(self) -> None:
-        if self._running and self._running.poll() is not None:
-            self._collect(self._running)
+    def keep_running(self, news_ns: int) -> None:
+        pause_ns = STACKS.pause_ns(self._spool, news_ns)
+        rate_hz = max(round(SECOND / pause_ns), 1)
+        # Something new has begun, and a slow chunk would show little of it.
+        if self._running and (rate_hz >= 2 * self._rate_hz or self._running.poll() is not None):
+            self._end_chunk(self._running)
         now = self._spool.now()
         if self._running or not self._program or now < self._retry_ns:
             return
-        self._chunk_start_ns = now
-        seconds = min(max((now - self._began_ns) // (8 * SECOND), MIN_CHUNK_SECONDS), MAX_CHUNK_SECONDS)
-        options = f"--pid {self._root_pid} --rate {RATE_HZ} --duration {seconds} --format speedscope"
+        self._chunk_start_ns, self._rate_hz = now, rate_hz
+        seconds = min(max((now - news_ns) // (4 * SECOND), MIN_CHUNK_SECONDS), MAX_CHUNK_SECONDS)
+        # py-spy takes at least a sample a second, so the chunks themselves are spaced out beyond that.
+        self._retry_ns = now + seconds * pause_ns if pause_ns > SECOND else now
+        options = f"--pid {self._root_pid} --rate {rate_hz} --duration {seconds} --format speedscope"
         flags = "--subprocesses --nonblocking --full-filenames"
         with open(self._path("log"), "wb") as log:
             # Its own session keeps Ctrl-C, which is meant for the program, away from it.
@@ -49,16 +55,19 @@ class StackSampler:
             )
 
     def stop(self) -> None:
-        if running := self._running:
-            running.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
-            try:
-                running.wait(timeout=2)
-            except subprocess.TimeoutExpired:
-                running.kill()
-                running.wait()
-            self._collect(running)
+        if self._running:
+            self._end_chunk(self._running)
         if not self._has_stacks:
             self._spool.notice("Python stacks", self._failure)
+
+    def _end_chunk(self, running: subprocess.Popen[bytes]) -> None:
+        running.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
+        try:
+            running.wait(timeout=2)
+        except subprocess.TimeoutExpired:
+            running.kill()
+            running.wait()
+        self._collect(running)
 
     def _path(self, extension: str) -> str:
         return os.path.join(self._spool.folder, f"stacks-{self._chunk_start_ns}.{extension}")
@@ -87,4 +96,4 @@ class StackSampler:
                 frame["file"] = AGENT_FILE
             elif frame["file"].isprintable() and is_user_file(frame["file"], None):
                 self._spool.keep_source(os.path.normpath(frame["file"]))
-        chunk.write_text(json.dumps(document))
+        chunk.write_text(json.dumps(document, separators=(",", ":")))

@@ -3,7 +3,7 @@
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tfprobe.capture.deadline import stop_after
 from tfprobe.capture.host import allowed_cores
@@ -16,7 +16,11 @@ KILLED = 128 + 9
 
 
 def supervise(
-    recording: Recording, command: list[str], words: Sequence[str], variables: dict[str, str]
+    recording: Recording,
+    command: list[str],
+    words: Sequence[str],
+    variables: dict[str, str],
+    once_started: Callable[[], None] = lambda: None,
 ) -> tuple[int, bool]:
     """Run the command, which the user typed as `words`. Returns its exit status, and whether it died of Ctrl-C."""
     spool, duration = recording.spool, recording.manifest.duration_seconds
@@ -30,6 +34,7 @@ def supervise(
         raise TfprobeError(f"cannot run {command[0]}: {error.strerror}") from None
 
     with relaying_signals(program, words), sampling(spool, program.pid, allowed_cores(os.getpid())) as kills:
+        once_started()
         was_stopped = bool(duration and stop_after(duration, program, spool, hears_ctrl_c))
         status = program.wait()
         status = status if status >= 0 else 128 - status

@@ -32,9 +32,10 @@ def analyze(
     """Run the rules and print their findings, most important first."""
     from tfprobe.analysis import rules
     from tfprobe.analysis.config import load_config
+    from tfprobe.analysis.library import load_rules
     from tfprobe.report import findings
 
-    loaded, required = rules.load_rules(rule_folders or []), set(require or [])
+    loaded, required = load_rules(rule_folders or []), set(require or [])
     if unknown := required - loaded.keys():
         raise TfprobeError(f"no rule is called {min(unknown)}; there are {', '.join(loaded)}")
     runs = runs_at(paths or [])

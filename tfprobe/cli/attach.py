@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from tfprobe.cli.options import OutputOption, RuleFoldersOption, TargetOption
+from tfprobe.cli.options import MaxDiskOption, OutputOption, RuleFoldersOption, TargetOption
 
 
 def attach(
@@ -17,6 +17,7 @@ def attach(
         str | None,
         typer.Option(metavar="TIME", help="Watch for this long, such as 60 or 5m. Default: until Ctrl-C or its end."),
     ] = None,
+    max_disk: MaxDiskOption = None,
     target: TargetOption = None,
     rule_folders: RuleFoldersOption = None,
 ) -> None:
@@ -24,7 +25,7 @@ def attach(
     # Otherwise gRPC logs a line each time py-spy is started. It reads this on import.
     os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
     from tfprobe.capture import attach as outside
-    from tfprobe.capture.options import parse_duration
+    from tfprobe.capture.options import parse_disk_cap, parse_duration
     from tfprobe.capture.profiler_server import ProfilerServer
     from tfprobe.capture.recording import Recording
     from tfprobe.cli.recording import Reporter
@@ -33,10 +34,11 @@ def attach(
     from tfprobe.store.manifest import Manifest
 
     seconds = None if duration is None else parse_duration(duration)
+    manifest = Manifest(source="attach", target=target, max_disk_bytes=parse_disk_cap(max_disk))
     process, reporter = outside.find_process(pid), Reporter(rule_folders or [])
     server = ProfilerServer(profiler) if profiler else None
     path = output or latest.default_path(f"attach-{pid}")
-    recording = Recording(path, outside.manifest_of(process, Manifest(source="attach", target=target)))
+    recording = Recording(path, outside.manifest_of(process, manifest))
     latest.remember(path)
     outside.record_settings(recording, process)
     with outside.until_interrupted(seconds) as is_wanted:

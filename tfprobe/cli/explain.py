@@ -16,7 +16,7 @@ def explain(
 ) -> None:
     """Show a rule's reasoning, thresholds and SQL."""
     from tfprobe.analysis.config import load_config
-    from tfprobe.analysis.rules import load_rules
+    from tfprobe.analysis.library import load_rules
     from tfprobe.report.rules import write_list, write_rule
 
     rules = load_rules(rule_folders or [])

@@ -28,6 +28,10 @@ TargetOption = Annotated[
     Target | None,
     typer.Option(help="Where the program is meant to run. Makes predicted GPU findings warnings, not notes."),
 ]
+MaxDiskOption = Annotated[
+    str | None,
+    typer.Option(metavar="SIZE", help="The most that the run may take on disk, such as 200MB. Default: 4GB."),
+]
 ReportFormatOption = Annotated[ReportFormat, typer.Option("--format", help="How to print the result.")]
 RuleFoldersOption = Annotated[
     list[Path] | None, typer.Option("--rules", metavar="DIR", help="Also load the *.sql rules in this folder.")

@@ -1,14 +1,17 @@
 """What trace and attach do before and after they record."""
 
+import contextlib
+import importlib
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfprobe.analysis.config import load_config
-from tfprobe.analysis.rules import analyze, load_rules
+from tfprobe.analysis.config import chosen_memory_limit, load_config
+from tfprobe.analysis.library import load_rules
 from tfprobe.capture.recording import Recording
-from tfprobe.ingest.opening import finish_run
-from tfprobe.report.findings import write_text
+
+_SLOW_IMPORTS = ("tfprobe.ingest.traced_run", "tfprobe.analysis.rules", "tfprobe.report.findings")
 
 
 class Reporter:
@@ -16,7 +19,26 @@ class Reporter:
         """Reads the rules and the configuration first, so that a typo in them does not cost a whole run."""
         self._rules = load_rules(rule_folders)
         self._config = load_config(Path.cwd(), self._rules)
+        chosen_memory_limit()
+        self._preparing = threading.Thread(target=_import_ahead)
+
+    def prepare(self) -> None:
+        """A program that is starting leaves a core idle, so what the report needs is imported then."""
+        self._preparing.start()
 
     def finish(self, recording: Recording) -> None:
+        if self._preparing.is_alive():
+            self._preparing.join()
+        from tfprobe.analysis.rules import analyze
+        from tfprobe.ingest.opening import finish_run
+        from tfprobe.report.findings import write_text
+
         run = finish_run(recording.run, recording.manifest)
         write_text([run], analyze([run], self._rules, config=self._config, with_overviews=True), sys.stderr)
+
+
+def _import_ahead() -> None:
+    # A failure comes again, and is reported, when the report is made.
+    with contextlib.suppress(Exception):
+        for module in _SLOW_IMPORTS:
+            importlib.import_module(module)

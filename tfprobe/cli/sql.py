@@ -28,6 +28,7 @@ def sql(
     from tfprobe.analysis.database import open_runs, sql_errors
     from tfprobe.analysis.library import library
     from tfprobe.analysis.sql_file import read_text
+    from tfprobe.progress import progress
     from tfprobe.report import rows
 
     paths = list(words or [])
@@ -45,4 +46,6 @@ def sql(
     write = {RowFormat.TEXT: rows.write_table, RowFormat.JSON: rows.write_json, RowFormat.CSV: rows.write_csv}
     with open_runs(runs_at([Path(path) for path in paths])) as database, sql_errors("the query failed"):
         database.define_views(library().views)
-        write[output_format](database.query(query), sys.stdout)
+        with progress("Querying"):
+            result = database.query(query)
+        write[output_format](result, sys.stdout)

@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from tfprobe.cli.options import OutputOption, RuleFoldersOption, TargetOption
+from tfprobe.cli.options import MaxDiskOption, OutputOption, RuleFoldersOption, TargetOption
 from tfprobe.errors import TfprobeError
 
 
@@ -27,6 +27,7 @@ def trace(
         str | None,
         typer.Option(metavar="TIME", help="Stop the program after this much training, such as 60 or 5m."),
     ] = None,
+    max_disk: MaxDiskOption = None,
     scalene: Annotated[
         bool, typer.Option("--scalene", help="Add Scalene's figures per line. Python code runs 2 to 3 times slower.")
     ] = False,
@@ -35,7 +36,7 @@ def trace(
     """Run a program unmodified and print what is wrong with it. Exits with the program's status."""
     from tfprobe.agent.spool import OFF_WARNING, describe
     from tfprobe.capture.command import other_active_environment, resolve_command
-    from tfprobe.capture.options import parse_duration, parse_steps
+    from tfprobe.capture.options import parse_disk_cap, parse_duration, parse_steps
     from tfprobe.capture.recording import Recording, is_lack_of_space, new_manifest
     from tfprobe.capture.relay import end_as_interrupted
     from tfprobe.capture.scalene import scalene_variables, under_scalene
@@ -56,6 +57,7 @@ def trace(
 
     path = output or latest.default_path(Path(words[0]).stem)
     manifest = Manifest(source="trace", target=target, steps=chosen_steps, duration_seconds=seconds, scalene=scalene)
+    manifest.max_disk_bytes = parse_disk_cap(max_disk)
     try:
         recording = Recording(path, new_manifest(manifest, os.getpid(), command, dict(os.environ)))
     except OSError as error:
@@ -65,7 +67,7 @@ def trace(
         _become(command)
     latest.remember(path)
     launched = under_scalene(command, recording.run.scalene_profile) if scalene else command
-    status, was_interrupted = supervise(recording, launched, words, variables)
+    status, was_interrupted = supervise(recording, launched, words, variables, reporter.prepare)
     # Whatever happens here, the exit status stays the program's: whatever launched it depends on that.
     try:
         reporter.finish(recording)

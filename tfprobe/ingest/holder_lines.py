@@ -8,19 +8,18 @@ from typing import Any
 
 from tfprobe.ingest.source import FUNCTIONS, Sources
 from tfprobe.store.run import Run
-from tfprobe.store.tables import read_rows
+from tfprobe.store.tables import distinct_rows
 
 _ADDING_METHODS = ("add", "append", "appendleft", "extend", "insert", "put", "setdefault", "update")
 _REPEATED = (ast.For, ast.While, *FUNCTIONS)
 
 
 def holder_lines(run: Run, sources: Sources) -> Iterator[dict[str, Any]]:
-    holders = {(row["root_file"], row["path"]) for row in read_rows(run, "censuses", "root_file", "path")}
-    holders = set(filter(all, holders))
+    holders = set(filter(all, distinct_rows(run, "censuses", "root_file", "path")))
     if not holders:
         return
-    samples = [(row["file"], row["line"] or 0) for row in read_rows(run, "line_samples", "file", "line")]
-    files, late_sites = {file for file, _ in (*holders, *samples)}, set(samples[len(samples) // 2 :])
+    files = {row[0] for row in (*holders, *distinct_rows(run, "line_samples", "file"))}
+    late_sites = set(filter(all, distinct_rows(run, "line_samples", "file", "line", later_half=True)))
     additions = [addition for file in sorted(filter(None, files)) for addition in _additions(file, sources)]
     for root_file, path in holders:
         # In `agent.memory[...].state`, the container is `memory`.

@@ -10,6 +10,7 @@ from tfprobe.errors import TfprobeError
 from tfprobe.ingest import xspace
 from tfprobe.ingest.xspace_proto import MAX_FILE_BYTES, check_size, decode
 from tfprobe.messages import as_text
+from tfprobe.progress import Advance, progress
 from tfprobe.store.manifest import Manifest
 from tfprobe.store.run import TRACE_SUFFIX, Run
 from tfprobe.store.tables import Origin, TableWriter
@@ -27,8 +28,9 @@ def import_profiles(paths: Sequence[Path], output: Path) -> Run:
     run = Run.create(output, manifest)
     try:
         writer = TableWriter(run)
-        for file in files:
-            _import_file(writer, file)
+        with progress("Importing", sum(file.stat().st_size for file in files)) as advance:
+            for file in files:
+                _import_file(writer, file, advance)
         run.finish(manifest)
     except BaseException:
         run.discard()
@@ -67,7 +69,7 @@ def _plain_name(file: Path) -> str:
     return as_text(file.name).removesuffix(_GZIP_SUFFIX)
 
 
-def _import_file(writer: TableWriter, file: Path) -> None:
+def _import_file(writer: TableWriter, file: Path, advance: Advance) -> None:
     # TensorBoard names the host after the file: the workers of one job may all give the same hostname inside.
     name = _plain_name(file)
     host = name.removesuffix(TRACE_SUFFIX) if name.endswith(TRACE_SUFFIX) else Path(name).stem
@@ -78,7 +80,8 @@ def _import_file(writer: TableWriter, file: Path) -> None:
         copy = writer.run.profiles / f"{session}-{attempt}" / copy.name
     copy.parent.mkdir(parents=True, exist_ok=True)
     _unpack(file, copy)
-    xspace.write_window(writer, Origin(host), decode(copy, shown_as=file), copy, xspace.WindowClock())
+    trace, size = decode(copy, shown_as=file), file.stat().st_size
+    xspace.write_window(writer, Origin(host), trace, copy, xspace.WindowClock(), lambda part: advance(part * size))
 
 
 def _unpack(file: Path, copy: Path) -> None:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -29,6 +29,8 @@ class _Shared(msgspec.Struct):
 class _Profile(msgspec.Struct):
     name: str
     samples: list[tuple[int, ...]]
+    # Seconds per sample.
+    weights: list[Annotated[float, msgspec.Meta(ge=0, le=3600)]] = []
 
 
 class _Chunk(msgspec.Struct):
@@ -63,6 +65,7 @@ def read_stacks(file: Path, main_files: Mapping[int, str], sources: Sources) -> 
                 "tid": int(thread[2]) if thread[2].isdigit() else None,
                 "thread": thread[3] or None,
                 "samples": samples,
+                "interval_ms": round(1000 * profile.weights[0]) if profile.weights else None,
                 "frames": stack,
                 "file": own[-1]["file"] if own else None,
                 "line": own[-1]["line"] if own else None,

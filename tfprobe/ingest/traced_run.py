@@ -1,6 +1,7 @@
 """Turns a spool into a run's tables and manifest. It only reads the spool, which may still be growing."""
 
 import dataclasses
+import os
 import shutil
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,13 @@ from tfprobe.ingest.source import Sources
 from tfprobe.ingest.source_lines import source_lines
 from tfprobe.ingest.spool import SpoolReader
 from tfprobe.ingest.xspace_proto import decode
+from tfprobe.progress import progress
 from tfprobe.store.manifest import Dropped, Manifest
 from tfprobe.store.run import TRACE_SUFFIX, Run
 from tfprobe.store.schema import TABLES
 from tfprobe.store.tables import Origin, TableWriter, read_rows
 
+STACKS_PER_FILE = 5000
 # The supervisor writes these about the host, not about a process.
 _HOST_TABLES = ("host_samples", "gpu_samples")
 _CORE_COUNTS = ("usable_cores", "affinity_cores", "physical_cores")
@@ -31,7 +34,8 @@ _ATTACHED = "attach watches from outside; tfprobe trace records these"
 def convert_spool(recorded: Run, manifest: Manifest, result: Run) -> None:
     if not manifest.machine or not recorded.spool.is_dir():
         raise TfprobeError(f"{recorded.name} is damaged: it is unfinished, and its raw records in spool/ are gone")
-    _Conversion(recorded, manifest, result, Origin(manifest.machine.host, manifest.rank)).run()
+    with progress("Reading the run"):
+        _Conversion(recorded, manifest, result, Origin(manifest.machine.host, manifest.rank)).run()
 
 
 class _Conversion:
@@ -90,21 +94,26 @@ class _Conversion:
                 end_ns = max(self._last_ns.get(pid, 0), start_ns) + SECOND
                 cost = {"kind": "window", "start_ns": start_ns, "end_ns": end_ns}
                 self._writer.write_rows("overheads", self._of(pid), [cost])
+            file = self._result.profiles / folder.name / f"{Path(self._host.host).name}{TRACE_SUFFIX}"
+            clock = xspace.WindowClock(start_ns, window["ahead_of_wall_ns"])
             try:
                 exported = next(folder.rglob(f"*{TRACE_SUFFIX}"))
-                space = decode(exported)
+                xspace.write_window(self._writer, self._of(pid if has_clock else None), decode(exported), file, clock)
             except (StopIteration, TfprobeError):
                 if start_ns not in closed and self._manifest.ending != "unknown":
                     self._notice("an op window", "its process ended while it was open")
                 continue
-            file = self._result.profiles / folder.name / f"{Path(self._host.host).name}{TRACE_SUFFIX}"
             file.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(exported, file)
-            clock = xspace.WindowClock(start_ns, window["ahead_of_wall_ns"])
-            xspace.write_window(self._writer, self._of(pid if has_clock else None), space, file, clock)
+            file.unlink(missing_ok=True)
+            try:
+                # A copy would count twice against the run's cap.
+                os.link(exported, file)
+            except OSError:
+                shutil.copyfile(exported, file)
 
     def _write_stacks(self, main_files: dict[int, str], sources: Sources) -> None:
         watched = {row["pid"] for row in read_rows(self._result, "processes", "pid")}
+        waiting: list[dict[str, Any]] = []
         for supervisor, chunk in self._spool.records("stack_chunks"):
             span = {"start_ns": chunk["start_ns"], "end_ns": chunk["end_ns"]}
             try:
@@ -112,8 +121,11 @@ class _Conversion:
             except (FileNotFoundError, ValueError, IndexError):
                 self._notice("some Python stacks", "py-spy was cut short")
             else:
-                own = [row | span for row in rows if row["pid"] != supervisor or supervisor in watched]
-                self._writer.write_rows("python_stacks", self._host, own)
+                waiting += [row | span for row in rows if row["pid"] != supervisor or supervisor in watched]
+            if len(waiting) >= STACKS_PER_FILE:
+                self._writer.write_rows("python_stacks", self._host, waiting)
+                waiting.clear()
+        self._writer.write_rows("python_stacks", self._host, waiting)
 
     def _write_scalene(self) -> None:
         try:

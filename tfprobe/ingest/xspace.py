@@ -1,5 +1,7 @@
 """One XSpace file to the window tables, a column at a time."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,10 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tfprobe.ingest.xspace_proto import Trace
+from tfprobe.progress import Advance, unseen
 from tfprobe.store.tables import Origin, TableWriter
 
 # A line stamped later than this (in 2001) is on the wall clock, not relative to the profile's start.
 _WALL_CLOCK_FROM_NS = 10**18
+EVENTS_PER_PIECE = 1 << 16
+
+Columns = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -22,36 +29,51 @@ class WindowClock:
     ahead_of_wall_ns: int = 0
 
 
-def write_window(writer: TableWriter, origin: Origin, space: pa.StructScalar, file: Path, clock: WindowClock) -> None:
-    """Write the tables of a decoded trace, whose file lies in the run's profile folder."""
-    window_id = f"{file.parent.name}/{origin.host}"
-    planes = [_Plane(plane) for plane in space["planes"]]
+def write_window(
+    writer: TableWriter, origin: Origin, trace: Trace, file: Path, clock: WindowClock, advance: Advance = unseen
+) -> None:
+    """Write all the tables of a trace, whose file lies in the run's profile folder, or none.
+
+    `advance` is given parts that add up to 1.
+    """
+    window_id, counts = f"{file.parent.name}/{origin.host}", Counter[str]()
+    planes = [_Plane(plane, counts) for plane in trace.space["planes"]]
     wall_start = next(filter(None, (plane.number("profile_start_time") for plane in planes)), None)
     zero_ns = wall_start + clock.ahead_of_wall_ns if wall_start else clock.opened_ns
 
-    parts: dict[str, list[pa.Table]] = {}
-    for plane in planes:
-        first_id = {table: sum(map(len, parts.get(table, []))) for table in ("lines", "event_types", "events")}
-        for table, rows in plane.tables(first_id, zero_ns, clock.ahead_of_wall_ns).items():
-            parts.setdefault(table, []).append(rows)
-    tables = {table: pa.concat_tables(pieces) for table, pieces in parts.items()}
-    for table, rows in tables.items():
-        writer.write(table, origin, dict(zip(rows.column_names, rows.columns, strict=True)), window_id=window_id)
-
+    starts, ends = [], []
+    with writer.all_or_none():
+        descriptions = [plane.descriptions() for plane in planes]
+        for table in descriptions[0]:
+            rows = pa.concat_tables(pa.table(of_plane[table]) for of_plane in descriptions)
+            writer.write(table, origin, dict(zip(rows.column_names, rows.columns, strict=True)), window_id=window_id)
+        for plane in planes:
+            for events, stats in plane.events(trace, zero_ns, clock.ahead_of_wall_ns):
+                writer.write("events", origin, events, window_id=window_id, plane=plane.name)
+                writer.write("event_stats", origin, stats, window_id=window_id)
+                starts.append(int(events["start_ns"].min()))
+                ends.append(int(events["end_ns"].max()))
+                advance(len(events["event_id"]) / counts["events"])
     window = {
         "window_id": window_id,
         "path": file.relative_to(writer.run.path).as_posix(),
-        "start_ns": zero_ns or pc.min(tables["events"]["start_ns"]).as_py(),
-        "end_ns": pc.max(tables["events"]["end_ns"]).as_py(),
-        **{name: _text(space[name].values).to_pylist() for name in ("hostnames", "errors", "warnings")},
+        "start_ns": zero_ns or min(starts, default=None),
+        "end_ns": max(ends, default=None),
+        **{name: _text(trace.space[name].values).to_pylist() for name in ("hostnames", "errors", "warnings")},
     }
     writer.write_rows("windows", origin, [window])
 
 
 class _Plane:
-    def __init__(self, plane: pa.StructScalar) -> None:
-        self._plane = plane
-        self._name = _text(pa.array([plane["name"].as_py()], pa.binary()))
+    def __init__(self, plane: pa.StructScalar, counts: Counter[str]) -> None:
+        """`counts` holds the lines, types and events of the planes before it, from which its own ids go on."""
+        self._plane, self._first_id = plane, counts.copy()
+        self.name = (plane["name"].as_py() or b"").decode(errors="backslashreplace")
+        self._lines, self._types = plane["lines"].values, plane["types"].values
+        self._encoded_events = self._lines.field("events").flatten()
+        counts.update(lines=len(self._lines), types=len(self._types), events=len(self._encoded_events))
+        self._line_names = _text(self._lines.field("name"))
+        self._type_names = _text(self._types.field("value").field("name"))
         stat_names = plane["stat_names"].values
         self._stat_keys = stat_names.field("key")
         self._stat_names = _text(stat_names.field("value").field("name"))
@@ -61,59 +83,63 @@ class _Plane:
         rows = pa.table(self._own_stats).select(["name", "uint_value", "int_value"]).to_pylist()
         return next((row["uint_value"] or row["int_value"] for row in rows if row["name"] == stat), None)
 
-    def tables(self, first_id: dict[str, int], zero_ns: int, ahead_of_wall_ns: int) -> dict[str, pa.Table]:
-        lines, type_entries = self._plane["lines"].values, self._plane["types"].values
-        types, events = type_entries.field("value"), lines.field("events").flatten()
-        line_names, type_names = _text(lines.field("name")), _text(types.field("name"))
-        line_of_event = pc.list_parent_indices(lines.field("events"))
-        type_of_event = pc.index_in(events.field("type"), type_entries.field("key"))
-
-        stamps = lines.field("timestamp_ns").to_numpy()
-        line_start_ns = stamps + np.where(stamps > _WALL_CLOCK_FROM_NS, ahead_of_wall_ns, zero_ns)
-        base_ns = line_start_ns[line_of_event.to_numpy()]
-        offset_ps = events.field("offset_ps").fill_null(0).to_numpy()
-
-        columns: dict[str, dict[str, Any]] = {
+    def descriptions(self) -> dict[str, Columns]:
+        """Its part of each table that is not about single events."""
+        lines, types = self._lines, self._types.field("value")
+        tables: dict[str, Columns] = {
             "planes": {"source_id": pa.array([self._plane["id"].as_py()], pa.int64())},
             "plane_stats": self._own_stats,
             "lines": {
-                "line_id": first_id["lines"] + np.arange(len(lines)),
-                "name": line_names,
+                "line_id": self._first_id["lines"] + np.arange(len(lines)),
+                "name": self._line_names,
                 "display_name": _text(lines.field("display_name")),
                 "source_id": lines.field("id"),
                 **{name: lines.field(name) for name in ("display_id", "timestamp_ns", "duration_ps")},
             },
             "event_types": {
-                "type_id": first_id["event_types"] + np.arange(len(types)),
-                "source_id": type_entries.field("key"),
-                "name": type_names,
+                "type_id": self._first_id["types"] + np.arange(len(types)),
+                "source_id": self._types.field("key"),
+                "name": self._type_names,
                 "display_name": _text(types.field("display_name")),
                 **{name: types.field(name) for name in ("metadata", "child_ids")},
             },
-            "events": {
-                "event_id": first_id["events"] + np.arange(len(events)),
-                "line_id": pc.add(line_of_event, first_id["lines"]),
-                "line_name": _labels(line_of_event, line_names),
-                "type_id": pc.add(type_of_event, first_id["event_types"]),
-                "name": _labels(type_of_event, type_names),
+            "event_type_stats": self._owned_stats(types, "type_id", self._first_id["types"]),
+        }
+        return {
+            table: {**columns, "plane": pa.repeat(self.name, len(next(iter(columns.values()))))}
+            for table, columns in tables.items()
+        }
+
+    def events(self, trace: Trace, zero_ns: int, ahead_of_wall_ns: int) -> Iterator[tuple[Columns, Columns]]:
+        """Its events with their stats, in pieces that keep the memory small."""
+        stamps = self._lines.field("timestamp_ns").to_numpy()
+        line_start_ns = stamps + np.where(stamps > _WALL_CLOCK_FROM_NS, ahead_of_wall_ns, zero_ns)
+        line_ends = np.cumsum(self._lines.field("events").value_lengths().to_numpy())
+        # Each piece carries the plane's names, so it must not be much smaller than they are.
+        size = max(EVENTS_PER_PIECE, len(self._types), len(self._stat_names))
+        for first in range(0, len(self._encoded_events), size):
+            events, first_id = trace.decode_events(self._encoded_events.slice(first, size)), self._first_id["events"]
+            positions = np.arange(first, first + len(events))
+            line_of_event = np.searchsorted(line_ends, positions, side="right")
+            type_of_event = pc.index_in(events.field("type"), self._types.field("key"))
+            base_ns, offset_ps = line_start_ns[line_of_event], events.field("offset_ps").fill_null(0).to_numpy()
+            columns = {
+                "event_id": first_id + positions,
+                "line_id": self._first_id["lines"] + line_of_event,
+                "line_name": _labels(pa.array(line_of_event), self._line_names),
+                "type_id": pc.add(type_of_event, self._first_id["types"]),
+                "name": _labels(type_of_event, self._type_names),
                 "start_ns": base_ns + offset_ps // 1000,
                 "end_ns": base_ns + (offset_ps + events.field("duration_ps").to_numpy()) // 1000,
                 **{name: events.field(name) for name in ("offset_ps", "duration_ps", "occurrences")},
-            },
-            "event_stats": self._owned_stats(events, "event_id", first_id["events"]),
-            "event_type_stats": self._owned_stats(types, "type_id", first_id["event_types"]),
-        }
-        tables = {table: pa.table(values) for table, values in columns.items()}
-        return {
-            table: rows.append_column("plane", _labels(pa.array(np.zeros(len(rows), np.int32)), self._name))
-            for table, rows in tables.items()
-        }
+            }
+            yield columns, self._owned_stats(events, "event_id", first_id + first)
 
-    def _owned_stats(self, owners: pa.StructArray, id_column: str, first_id: int) -> dict[str, Any]:
+    def _owned_stats(self, owners: pa.StructArray, id_column: str, first_id: int) -> Columns:
         stats = owners.field("stats")
         return {id_column: pc.add(pc.list_parent_indices(stats), first_id), **self._stats(stats.flatten())}
 
-    def _stats(self, stats: pa.StructArray) -> dict[str, Any]:
+    def _stats(self, stats: pa.StructArray) -> Columns:
         # Inline text and references to the plane's stat names share one dictionary.
         inline = stats.field("text").dictionary_encode()
         text_index = pc.coalesce(
@@ -128,9 +154,12 @@ class _Plane:
 
 def _labels(indices: pa.Array, texts: pa.Array) -> pa.DictionaryArray:
     distinct = texts.dictionary_encode()
-    return pa.DictionaryArray.from_arrays(distinct.indices.take(indices), distinct.dictionary)
+    return pa.DictionaryArray.from_arrays(distinct.indices.take(indices), distinct.dictionary, safe=False)
 
 
 def _text(values: pa.Array) -> pa.Array:
-    """Only ever given distinct names, never a value per event."""
-    return pa.array([(value or b"").decode(errors="backslashreplace") for value in values.to_pylist()], pa.string())
+    try:
+        return values.fill_null(b"").cast(pa.string())
+    except pa.ArrowInvalid:
+        # TensorFlow writes text unchecked.
+        return pa.array([(value or b"").decode(errors="backslashreplace") for value in values.to_pylist()], pa.string())

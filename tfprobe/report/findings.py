@@ -13,7 +13,7 @@ from rich.text import Text
 from tfprobe.analysis.overview import Overview
 from tfprobe.analysis.verdicts import Finding, Location, Verdicts
 from tfprobe.messages import printable
-from tfprobe.report.overview import kill_sentence, scalene_notes, step_time_notes, write_exhaustion
+from tfprobe.report.overview import cost_sentence, kill_sentence, scalene_notes, step_time_notes, write_exhaustion
 from tfprobe.report.summary import summary
 from tfprobe.report.text import plain_console, write_notes
 from tfprobe.report.values import to_json
@@ -57,6 +57,7 @@ def write_text(runs: Sequence[Run], verdicts: Verdicts, stream: TextIO) -> None:
         write_notes(
             console,
             step_time_notes(overview)
+            + [("cost", cost_sentence(overviews, manifests[0].source))]
             + [("passed", ", ".join(passed))] * bool(passed)
             + [("skipped", f"{', '.join(rules)}: {reason}") for reason, rules in skipped.items()]
             + [("missing", gap) for gap in dict.fromkeys(gaps)],

@@ -1,5 +1,6 @@
 """The parts of the terminal report that are no findings."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from rich.console import Console
@@ -10,6 +11,7 @@ from tfprobe.report.text import write_notes
 
 MIN_PART_SHARE = 0.01
 MAX_HOLDERS = 5
+_NO_COST = {"import": "an imported trace has no untraced steps", "attach": "attach sees no untraced steps"}
 
 
 def step_time_notes(overview: Overview) -> list[tuple[str, str]]:
@@ -20,7 +22,27 @@ def step_time_notes(overview: Overview) -> list[tuple[str, str]]:
     ]
     step_ms = overview.step_time[0]["median_ms"]
     worker = "".join(f" on rank {row['rank']}" for row in overview.steps if row["rank"] is not None)
-    return [("step", f"{step_ms:,.{0 if step_ms >= 100 else 1}f} ms{worker}. In the op windows: {', '.join(parts)}")]
+    return [("step", f"{_ms(step_ms)}{worker}. In the op windows: {', '.join(parts)}")]
+
+
+def cost_sentence(overviews: Sequence[Overview], source: str) -> str:
+    """For the process that tracing slowed most."""
+    rows = [row for overview in overviews for row in overview.cost]
+    measured = [row for row in rows if row["cost_share"] is not None]
+    if not measured:
+        return f"Not measured: {_NO_COST.get(source) or ('no step ran untraced' if rows else 'no steps were seen')}"
+    row = max(measured, key=lambda row: row["cost_share"])
+    whose = f" in process {row['pid']}, the most of {len(rows)}" * (len(rows) > 1)
+    seconds = row["window_seconds"] + row["pause_seconds"]
+    total = f"Tracing added {seconds:,.2f} s to the steps{whose}, or {row['cost_share']:.1%} of the run"
+    if not row["traced_steps"]:
+        return f"{total}. No step was traced"
+    traced = f"{row['traced_steps']:,} traced step{'s' * (row['traced_steps'] > 1)}"
+    return f"{total}: {traced} took {_ms(row['traced_ms'])} on average, and untraced ones {_ms(row['untraced_ms'])}"
+
+
+def _ms(value: float) -> str:
+    return f"{value:,.{(value < 100) + (value < 1)}f} ms"
 
 
 def scalene_notes(overview: Overview, place: Location | None) -> list[tuple[str, str]]:

@@ -40,6 +40,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     target: str | None = None
     steps: tuple[int, int] | None = None
     duration_seconds: float | None = None
+    max_disk_bytes: int | None = None
     scalene: bool = False
     start_ns: int = 0
     end_ns: int | None = None

@@ -61,6 +61,7 @@ TIME = Column("time_ns", INT, "When, on the host's clock")
 SPAN = (Column("start_ns", INT, "Start, on the host's clock"), Column("end_ns", INT, "End, on the host's clock"))
 SITE = (Column("file", TEXT, "The user's source file"), Column("line", INT, "The line in that file"))
 PRODUCER = Column("producer", TEXT, "The user's outermost generator, __getitem__ or __next__ on the stack")
+INTERVAL = Column("interval_ms", INT, "The time that one sample stands for, by which to weigh it; null means 50")
 STAT = (
     Column("name", LABEL, "The stat's name"),
     Column("int_value", INT, "Its value, if a signed integer"),
@@ -113,11 +114,13 @@ TABLES: dict[str, Table] = {
         *SITE,
     ),
     "calls": _table(
-        "The step clock: every outermost call into TensorFlow.",
+        "The step clock: outermost calls into TensorFlow. After 20,000, a loop's quick untraced calls share rows.",
         Column("loop_id", INT, "Its row of loops"),
         *SPAN,
         Column("graph_id", INT, "The graph that it ran, in graph_ops; null if none was recorded"),
         Column("built_graph", BOOL, "Whether its graph ran for the first time, so that it paid for tracing"),
+        Column("merged", INT, "How many calls the row stands for, from the first's start to the last's end; null if 1"),
+        Column("busy_ns", INT, "The time inside those calls; null for a single one"),
     ),
     "overheads": _table(
         "Spans in which tfprobe slowed the process. Rules leave their time and memory out.",
@@ -172,8 +175,9 @@ TABLES: dict[str, Table] = {
         *SITE,
     ),
     "line_samples": _table(
-        "Samples by the wall clock, 20 a second outside op windows: the stepping thread, and one that makes input.",
+        "Samples by the wall clock, outside op windows: the stepping thread, and one that makes input.",
         TIME,
+        INTERVAL,
         Column("is_stepping", BOOL, "Whether this is the thread that runs the steps"),
         Column("activity", TEXT, "graph, eager, input, keras (its loop and callbacks), setup or python"),
         *SITE,
@@ -302,6 +306,7 @@ TABLES: dict[str, Table] = {
         Column("tid", INT, "The thread"),
         Column("thread", TEXT, "Its name in Python"),
         Column("samples", INT, "Times this stack was seen"),
+        INTERVAL,
         Column(
             "frames",
             pa.list_(pa.struct([("function", TEXT), ("file", TEXT), ("line", INT)])),

@@ -1,7 +1,11 @@
 """Writes and reads a run's Arrow files."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import contextlib
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -10,6 +14,7 @@ from tfprobe.store.run import Run
 from tfprobe.store.schema import TABLES
 
 ROWS_PER_BATCH = 1 << 17
+MAX_FILES_WAITING = 4
 
 
 @dataclass(frozen=True)
@@ -26,10 +31,44 @@ def read_rows(run: Run, table: str, *columns: str) -> Iterator[dict[str, Any]]:
         yield from rows.select(columns or rows.column_names).to_pylist()
 
 
+def distinct_rows(run: Run, table: str, *columns: str, later_half: bool = False) -> set[tuple[Any, ...]]:
+    """The distinct values of some columns, from a table of any length."""
+    parts = [pa.ipc.open_file(file).read_all().select(columns) for file in run.table_files(table)]
+    if not parts:
+        return set()
+    rows = pa.concat_tables(parts)
+    distinct = rows.slice(len(rows) // 2 * later_half).group_by(columns).aggregate([])
+    return set(zip(*distinct.to_pydict().values(), strict=True))
+
+
 class TableWriter:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._files_written = 0
+        self._files: list[Path] = []
+        self._save: Callable[[pa.Table, Path], None] = _save
+
+    @contextlib.contextmanager
+    def all_or_none(self) -> Iterator[None]:
+        """Files are compressed and saved in the background meanwhile, and removed if anything fails."""
+        before, saving = len(self._files), deque[Future[None]]()
+
+        def save_later(rows: pa.Table, file: Path) -> None:
+            saving.append(pool.submit(_save, rows, file))
+            if len(saving) > MAX_FILES_WAITING:
+                saving.popleft().result()
+
+        try:
+            with ThreadPoolExecutor(MAX_FILES_WAITING) as pool:
+                self._save = save_later
+                yield
+                for future in saving:
+                    future.result()
+        except BaseException:
+            for file in self._files[before:]:
+                file.unlink(missing_ok=True)
+            raise
+        finally:
+            self._save = _save
 
     def write(self, table: str, origin: Origin, columns: Mapping[str, Any], **constants: Any) -> None:
         """Add a file to a table. A column that is neither given nor constant is null."""
@@ -41,20 +80,28 @@ class TableWriter:
         arrays = [
             _as_type(columns[field.name], field.type)
             if field.name in columns
-            else pa.repeat(pa.array([constants.get(field.name)], field.type)[0], length)
+            else _repeated(constants.get(field.name), field.type, length)
             for field in schema
         ]
         folder = self.run.tables / table
         folder.mkdir(parents=True, exist_ok=True)
-        self._files_written += 1
-        options = pa.ipc.IpcWriteOptions(compression="zstd", unify_dictionaries=True)
-        with pa.ipc.new_file(folder / f"{self._files_written:06}.arrow", schema, options=options) as file:
-            file.write_table(pa.table(arrays, schema=schema), ROWS_PER_BATCH)
+        self._files.append(folder / f"{len(self._files) + 1:06}.arrow")
+        self._save(pa.table(arrays, schema=schema), self._files[-1])
 
     def write_rows(self, table: str, origin: Origin, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:
             names = {name for row in rows for name in row}
             self.write(table, origin, {name: [row.get(name) for row in rows] for name in names})
+
+
+def _save(rows: pa.Table, file: Path) -> None:
+    options = pa.ipc.IpcWriteOptions(compression="zstd", unify_dictionaries=True, use_threads=False)
+    with pa.ipc.new_file(file, rows.schema, options=options) as writer:
+        writer.write_table(rows, ROWS_PER_BATCH)
+
+
+def _repeated(value: Any, arrow_type: pa.DataType, length: int) -> pa.Array:
+    return pa.nulls(length, arrow_type) if value is None else pa.repeat(pa.array([value], arrow_type)[0], length)
 
 
 def _as_type(values: Any, arrow_type: pa.DataType) -> Any:

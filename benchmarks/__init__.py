@@ -1,0 +1,1 @@
+"""Measures tfprobe beside its peers. Run `python -m benchmarks --help`."""
