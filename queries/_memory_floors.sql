@@ -2,7 +2,7 @@
 --   teeth of a sawtooth. A series is a process's source on a device, all processes together (source "total"), or
 --   an imported window's GPU allocator.
 
-WITH main_steps AS (
+WITH main_steps AS NOT MATERIALIZED (
     SELECT run, host, pid, window_id, steps, return_ns FROM steps WHERE is_main
 ),
 -- The first call builds what the others reuse, and the first op windows come right after it.
@@ -53,34 +53,35 @@ samples AS (
     FROM allocations
     WHERE pid IS NULL AND device != 'CPU'
 ),
-spanned AS (
-    SELECT s.*, own.from_ns IS NOT NULL AS has_own_steps,
-           coalesce(own.from_ns, shared.from_ns) AS span_from_ns, coalesce(own.to_ns, shared.to_ns) AS span_to_ns
-    FROM samples s
-    LEFT JOIN own_spans own
-        ON own.run = s.run AND own.host = s.host
-       AND own.pid IS NOT DISTINCT FROM s.pid AND own.window_id IS NOT DISTINCT FROM s.window_id
-    LEFT JOIN host_spans shared ON shared.run = s.run AND shared.host = s.host AND s.window_id IS NULL
-    WHERE time_ns >= span_from_ns AND time_ns < span_to_ns
+-- A series with no steps of its own takes its host's span, which has neither a pid nor a window.
+spans AS (
+    SELECT * RENAME (from_ns AS span_from_ns, to_ns AS span_to_ns), (to_ns - from_ns) // 8 + 1 AS eighth_ns,
+           coalesce(pid, -1) AS span_pid
+    FROM (FROM own_spans UNION ALL BY NAME FROM host_spans)
 ),
 floors AS (
-    SELECT run, host, pid, window_id, device, source, has_own_steps, span_from_ns, span_to_ns,
-           (span_to_ns - span_from_ns) // 8 + 1 AS eighth_ns,
+    SELECT s.run, s.host, s.pid, s.window_id, device, source, span_pid,
+           span_pid != -1 OR s.window_id IS NOT NULL AS has_own_steps, span_from_ns, span_to_ns, eighth_ns,
            (time_ns - span_from_ns) // eighth_ns AS eighth,
            min(used_mb) AS floor_mb, min(processes) AS processes,
            min(used_mb) FILTER ((time_ns - span_from_ns) % eighth_ns >= eighth_ns // 2) AS late_floor_mb
-    FROM spanned
+    FROM samples s
+    LEFT JOIN own_spans own ON own.run = s.run AND own.host = s.host AND own.pid = s.pid
+    JOIN spans ON spans.run = s.run AND spans.host = s.host AND span_pid = coalesce(own.pid, -1)
+       AND spans.window_id IS NOT DISTINCT FROM s.window_id
+    WHERE time_ns >= span_from_ns AND time_ns < span_to_ns
     GROUP BY ALL
 ),
 steps_per_eighth AS (
-    SELECT f.run, f.host, f.pid, f.window_id, f.eighth, sum(steps)::BIGINT AS steps
-    FROM (SELECT DISTINCT run, host, pid, window_id, has_own_steps, span_from_ns, eighth_ns, eighth FROM floors) f
-    JOIN main_steps s ON s.run = f.run AND s.host = f.host
-    WHERE ((NOT has_own_steps AND s.pid IS NOT NULL) OR s.pid = f.pid OR s.window_id = f.window_id)
-      AND s.return_ns > span_from_ns AND (s.return_ns - span_from_ns) // eighth_ns = eighth
+    SELECT s.run, s.host, span_pid, s.window_id, (return_ns - span_from_ns) // eighth_ns AS eighth,
+           sum(steps)::BIGINT AS steps
+    FROM (SELECT *, unnest(if(pid IS NULL, [-1], [pid, -1])) AS counted_for FROM main_steps) s
+    JOIN spans ON spans.run = s.run AND spans.host = s.host AND span_pid = counted_for
+       AND spans.window_id IS NOT DISTINCT FROM s.window_id
+    WHERE return_ns > span_from_ns
     GROUP BY ALL
 )
-SELECT f.*, coalesce(steps, 0) AS steps,
+SELECT f.* EXCLUDE (span_pid), coalesce(steps, 0) AS steps,
        -- An op window can leave memory higher or lower than it found it.
        EXISTS (
            FROM overheads o
@@ -91,4 +92,4 @@ SELECT f.*, coalesce(steps, 0) AS steps,
 FROM floors f
 LEFT JOIN steps_per_eighth s
     ON s.run = f.run AND s.host = f.host AND s.eighth = f.eighth
-   AND s.pid IS NOT DISTINCT FROM f.pid AND s.window_id IS NOT DISTINCT FROM f.window_id
+   AND s.span_pid = f.span_pid AND s.window_id IS NOT DISTINCT FROM f.window_id

@@ -18,9 +18,8 @@ def blocks(page, language):
 
 def test_the_recipes_run(small_run):
     with open_runs([small_run]) as database:
-        database.define_views(library().views)
         results = [database.rows(recipe) for recipe in blocks("sql.md", "sql")]
-    assert results[0][0]["step_ms"] == 100
+    assert round(results[0][0]["step_ms"]) == 100
 
 
 def test_the_example_rule_runs(small_run, tmp_path):

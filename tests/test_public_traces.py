@@ -60,7 +60,6 @@ def test_each_generic_lstm_is_found_without_cupti(cases):
 
 def test_steps_are_counted_where_keras_marks_too_few(cases):
     with open_runs([cases["gpu-cnn-multistep-1"]["run"]]) as database:
-        database.define_views(["steps"])
         assert len(database.rows("FROM steps")) == 21
 
 

@@ -58,3 +58,8 @@ def test_schema_gives_every_public_column_a_meaning_and_its_unit():
     assert entries.keys() >= {"events", *library().public_views}
     assert all(column["about"] for entry in entries.values() for column in entry["columns"])
     assert {column["name"]: column["unit"] for column in entries["steps"]["columns"]}["step_ms"] == "ms"
+
+
+def test_a_misspelt_view_is_suggested_and_the_catalog_lists_them_all(small_run):
+    assert 'Did you mean "steps"' in refusal("sql", small_run.path, "FROM stepz")
+    assert {"name": "hot_lines"} in output_json("sql", small_run.path, "SHOW TABLES")

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from tfprobe.analysis.database import open_runs
-from tfprobe.analysis.library import library
 from tfprobe.store.run import Run
 
 _TENSORFLOW = "Give --python the Python that you train with. It needs Python 3.9 and TensorFlow 2.12, or later."
@@ -52,7 +51,6 @@ class Ability(NamedTuple):
 
 def abilities(run: Run, has_scalene: bool) -> list[Ability]:
     with open_runs([run]) as database:
-        database.define_views(library().views)
         missing = {signal for signal, (query, _) in _SIGNALS.items() if not database.rows(f"{query} LIMIT 1")}
     advice = {signal: _SIGNALS[signal][1] for signal in missing}
     if "steps" in missing and "tensorflow" not in run.manifest().settings.get("package", {}):

@@ -34,7 +34,6 @@ def catalog() -> list[Entry]:
         for name, table in TABLES.items()
     ]
     with open_runs([]) as database:
-        database.define_views(views)
         types = database.rows("SELECT table_name, column_name, data_type FROM duckdb_columns() ORDER BY column_index")
     return [
         Entry(

@@ -22,6 +22,7 @@ ROWS_PER_FETCH = 10_000
 DEFAULT_MEMORY_BYTES = 2 * 10**9
 # Each thread needs room of its own, which it cannot spill.
 BYTES_PER_THREAD = 250 * 10**6
+_READS_CATALOG = re.compile(r"show|pragma|describe|information_schema|\b(duckdb|pg|sqlite)_", re.IGNORECASE)
 
 Rows = list[dict[str, Any]]
 
@@ -31,7 +32,7 @@ class Database:
         self._connection = connection
         self._defined: set[str] = set()
 
-    def define_views(self, names: Iterable[str]) -> None:
+    def _define_views(self, names: Iterable[str]) -> None:
         """Define views and all that they read."""
         for name in library().with_dependencies(names):
             if name not in self._defined:
@@ -42,6 +43,8 @@ class Database:
         """The rows of the last statement."""
         if not self._connection.extract_statements(sql):
             raise TfprobeError("the query is empty")
+        # Defining every view takes longer than most queries do.
+        self._define_views(library().views if _READS_CATALOG.search(sql) else library().views_meant_by(sql))
         relation = self._connection.sql(sql)
         return pa.table({}).to_reader() if relation is None else relation.to_arrow_reader(ROWS_PER_FETCH)
 

@@ -1,5 +1,6 @@
 """The SQL that tfprobe ships: the views in queries/ and the rules in analyzers/."""
 
+import difflib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -30,8 +31,13 @@ class Library:
         return f"FROM {view}"
 
     def views_read_by(self, sql: str) -> list[str]:
-        sources = re.findall(r"\b(?:FROM|JOIN)\s+(\w+)", _COMMENTS_AND_STRINGS.sub("", sql), re.IGNORECASE)
-        return [name for name in dict.fromkeys(map(str.lower, sources)) if name in self.views]
+        return [name for name in _sources(sql) if name in self.views]
+
+    def views_meant_by(self, sql: str) -> list[str]:
+        """For a user's query: any view that it names, and those that DuckDB should suggest for a misspelt name."""
+        named = self.views.keys() & re.findall(r"\w+", sql.lower())
+        unknown = [name for name in _sources(sql) if name not in self.views]
+        return sorted(named.union(*(difflib.get_close_matches(name, self.public_views, n=1) for name in unknown)))
 
     def with_dependencies(self, names: Iterable[str]) -> list[str]:
         """Each view comes after all that it reads."""
@@ -46,6 +52,11 @@ class Library:
         for name in names:
             add(name)
         return list(ordered)
+
+
+def _sources(sql: str) -> list[str]:
+    names = re.findall(r"\b(?:FROM|JOIN)\s+(\w+)", _COMMENTS_AND_STRINGS.sub("", sql), re.IGNORECASE)
+    return list(dict.fromkeys(map(str.lower, names)))
 
 
 @cache

@@ -46,11 +46,9 @@ class Run:
     def sql(self, query: str) -> "pa.Table":
         """The result of a DuckDB query on the tables and views of `tfprobe schema`."""
         from tfprobe.analysis.database import open_runs, sql_errors
-        from tfprobe.analysis.library import library
 
         run = self._read()
         with open_runs([run]) as database, sql_errors("the query failed"):
-            database.define_views(library().views)
             return database.query(query).read_all()
 
     def report(self) -> str:

@@ -1,5 +1,7 @@
 """The `tfprobe` command, and the one place where an error becomes a message and an exit status."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -17,6 +19,7 @@ from tfprobe.errors import TfprobeError
 from tfprobe.messages import say
 
 BAD_INPUT = 2
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
     help="Says what is wrong with a TensorFlow run, on which line, and what to change.",
@@ -34,6 +37,9 @@ for command in (attach, analyze, explain, schema, workloads, doctor):
 
 
 def main() -> None:
+    # Otherwise the collector spends a tenth of a short command on the objects that imports make.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
     except (TfprobeError, OSError, typer.TyperException) as error:
