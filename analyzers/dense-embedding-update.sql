@@ -183,7 +183,8 @@ FROM (
         WHEN NOT EXISTS (FROM steps) THEN 'no TensorFlow step ran twice'
         WHEN EXISTS (FROM components WHERE kind = 'embedding') AND NOT EXISTS (FROM step_graphs)
             THEN 'an eager step has no graph to read'
-        WHEN EXISTS (FROM tables ANTI JOIN _window_totals USING (host, pid) WHERE NOT xla) THEN 'no op window was taken'
+        WHEN EXISTS (FROM tables ANTI JOIN _window_totals USING (host, pid) WHERE NOT xla)
+            THEN 'the run has no op window'
         ELSE gap_in(['steps', 'op placements'])
     END AS skipped
 )

@@ -161,7 +161,7 @@ in_loop AS (
 UNION ALL BY NAME
 SELECT CASE
     WHEN EXISTS (FROM typical) THEN gap_in(['steps'])
-    WHEN EXISTS (FROM steps) THEN 'no op window was taken'
+    WHEN EXISTS (FROM steps) THEN 'the run has no op window'
     ELSE 'no TensorFlow step ran twice'
 END AS skipped
 WHERE skipped IS NOT NULL

@@ -3,32 +3,44 @@
 -- [columns]
 -- traced_steps: Steps of the main loop that ran during an op window or its export
 -- traced_ms: Their mean time
--- untraced_ms: The time of a steady step; null if there was none
+-- untraced_ms: The time of the steady steps nearest to them; null if there were none
 -- window_seconds: What the traced steps took beyond that
 -- pause_seconds: Time in which the loop waited for a graph to be read, or for a census
 -- cost_share: Both together, as a part of the run
 
-WITH traced AS (
-    SELECT s.run, s.host, s.pid, any_value(steps) AS steps, any_value(step_ms) AS step_ms,
-           -- A step can also be slow for reasons of its own, such as a validation, so no more than this is lost.
-           sum(least(s.end_ns, o.end_ns) - greatest(s.start_ns, o.start_ns)) / 1e6 AS overlap_ms
-    FROM (FROM steps WHERE is_main AND is_disturbed AND NOT built_graph) s
-    JOIN overheads o ON o.run = s.run AND o.host = s.host AND o.pid = s.pid
-    WHERE o.kind = 'window' AND o.start_ns < s.end_ns AND o.end_ns > s.start_ns
-    GROUP BY s.run, s.host, s.pid, step
+WITH main AS NOT MATERIALIZED (
+    SELECT run, host, rank, pid, step, steps, start_ns, end_ns, step_ms, is_steady, is_disturbed, built_graph
+    FROM steps
+    WHERE is_main
 ),
-untraced AS (
-    SELECT run, host, rank, pid, if(bool_or(is_steady), any_value(_pace.step_ms), NULL) AS untraced_ms
-    FROM steps JOIN _pace USING (run, host, pid, loop_id)
+-- A loop's pace can change, as when a cache has filled, so each window is compared with the steps around it.
+baselines AS (
+    SELECT o.run, o.host, o.pid, o.start_ns, o.end_ns,
+           list_sort(min_by(step_ms, greatest(s.start_ns - o.end_ns, o.start_ns - s.end_ns), 20)) AS nearest_ms
+    FROM overheads o
+    LEFT JOIN (FROM main WHERE is_steady) s USING (run, host, pid)
+    WHERE kind = 'window'
     GROUP BY ALL
+),
+traced AS (
+    SELECT s.run, s.host, s.pid, any_value(steps) AS steps, any_value(step_ms) AS step_ms,
+           -- The slowest may hold a validation.
+           avg(list_avg(nearest_ms[:greatest(len(nearest_ms) - 1, 1)])) AS near_ms,
+           -- So may a traced step, and no more than this of it was lost to tracing.
+           sum(least(s.end_ns, w.end_ns) - greatest(s.start_ns, w.start_ns)) / 1e6 AS overlap_ms
+    FROM (FROM main WHERE is_disturbed AND NOT built_graph) s
+    JOIN baselines w ON w.run = s.run AND w.host = s.host AND w.pid = s.pid
+    WHERE w.start_ns < s.end_ns AND w.end_ns > s.start_ns
+    GROUP BY s.run, s.host, s.pid, step
 ),
 windows_cost AS (
     SELECT run, host, rank, pid, coalesce(sum(steps), 0)::BIGINT AS traced_steps,
-           sum(steps * step_ms) / sum(steps) AS traced_ms, untraced_ms,
-           if(untraced_ms IS NULL, NULL, greatest(sum(least(steps * (step_ms - untraced_ms), overlap_ms)), 0)) / 1e3
+           sum(steps * step_ms) / sum(steps) AS traced_ms, sum(steps * near_ms) / sum(steps) AS untraced_ms,
+           if(has_steady, greatest(sum(least(steps * (step_ms - near_ms), overlap_ms)), 0) / 1e3, NULL)
                AS window_seconds
-    FROM untraced LEFT JOIN traced USING (run, host, pid)
-    GROUP BY run, host, rank, pid, untraced_ms
+    FROM (SELECT run, host, rank, pid, bool_or(is_steady) AS has_steady FROM main WHERE pid IS NOT NULL GROUP BY ALL)
+    LEFT JOIN traced USING (run, host, pid)
+    GROUP BY run, host, rank, pid, has_steady
 ),
 pauses AS (
     SELECT run, host, pid, sum(end_ns - start_ns) / 1e9 AS paused FROM overheads WHERE kind != 'window' GROUP BY ALL

@@ -13,6 +13,7 @@ from support.spools import bare_spool
 from tfprobe import open as open_run
 from tfprobe.agent.cadence import Cadence
 from tfprobe.agent.call_log import SINGLE_CALLS, CallLog
+from tfprobe.agent.room import keep_if_room
 from tfprobe.agent.spool import SECOND
 from tfprobe.capture import disk
 from tfprobe.capture.sampling import THREADS
@@ -81,7 +82,7 @@ print("went on")
 """
     done = trace(tmp_path, "--max-disk", "10 mb", script(tmp_path, program)).done
     assert (done.returncode, done.stdout) == (0, "went on\n")
-    assert done.stderr.count("capture is off, and the program goes on: the run reached its cap of 10 MB") == 1
+    assert done.stderr.count("capture is off, and the program goes on: its records took half of --max-disk 10MB") == 1
     assert size_of(tmp_path / "run") < 10 * MB
 
 
@@ -136,7 +137,19 @@ def test_a_month_of_samples_keeps_to_the_hourly_rate_and_the_cap(tmp_path, threa
 def test_windows_wait_for_their_allowance():
     used = Counter(windows=40 * MB)
     assert [disk.budget(used, hours, 4000 * MB)["takes_windows"] for hours in (0, 1)] == [False, True]
-    assert disk.budget(used, 1, 200 * MB)["window_room_bytes"] == 10 * MB
+
+
+def test_of_windows_written_at_once_the_first_that_fit_are_kept(tmp_path):
+    spool = bare_spool(tmp_path, cap_bytes=10 * MB)
+    for number in range(8):
+        (tmp_path / f"window-{number}").mkdir()
+        (file := tmp_path / f"window-{number}" / "host.xplane.pb").write_bytes(bytes(MB))
+        os.utime(file, (number, number))
+    disk.regulate(spool)
+    for number in reversed(range(8)):
+        keep_if_room(spool, str(tmp_path / f"window-{number}"))
+    assert sorted(folder.name for folder in tmp_path.glob("window-*")) == ["window-0", "window-1"]
+    assert spool.working
 
 
 def test_a_stretch_counts_for_all_its_steps(scene):
@@ -180,9 +193,9 @@ def test_the_dense_samples_of_the_start_do_not_outvote_the_rest(scene, early_cor
     assert bool(scene.judge("underused-cores").findings) == is_found
 
 
-def test_the_cost_is_what_traced_steps_took_beyond_untraced_ones(scene):
+def test_the_cost_is_what_traced_steps_took_beyond_those_around_them(scene):
     scene.add("loops", loop_id=0, kind="fit", function="train_step", file=SCRIPT, line=30)
-    lengths, start = [0.1] * 20 + [0.3] * 5 + [0.1] * 50, 1
+    lengths, start = [0.1] * 20 + [0.3] * 5 + [0.1] * 20 + [0.01] * 500, 1
     for length in lengths:
         scene.add("calls", loop_id=0, **span(start, start + length), built_graph=False)
         start += length
@@ -200,7 +213,8 @@ def test_a_run_with_no_steps_claims_no_cost(scene):
 
 
 @pytest.mark.parametrize(
-    ("text", "size"), [("200MB", 200 * MB), (" 1.5 gb ", 1500 * MB), ("2GiB", 2**31), ("64m", 64 * MB)]
+    ("text", "size"),
+    [("200MB", 200 * MB), (" 1.5 gb ", 1500 * MB), ("2GiB", 2**31), ("64m", 64 * MB), ("50000000B", 50 * MB)],
 )
 def test_sizes_are_read_as_people_type_them(text, size):
     assert parse_size(text, "the cap") == size

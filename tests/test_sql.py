@@ -1,8 +1,9 @@
 import csv
 import io
+import signal
 
 import pytest
-from support.cli import output_json, refusal, tfprobe
+from support.cli import TFPROBE, output_json, refusal, started, tfprobe, wait_until
 from support.scenes import Scene
 
 from tfprobe.analysis.library import library
@@ -63,3 +64,11 @@ def test_schema_gives_every_public_column_a_meaning_and_its_unit():
 def test_a_misspelt_view_is_suggested_and_the_catalog_lists_them_all(small_run):
     assert 'Did you mean "steps"' in refusal("sql", small_run.path, "FROM stepz")
     assert {"name": "hot_lines"} in output_json("sql", small_run.path, "SHOW TABLES")
+
+
+def test_ctrl_c_ends_a_long_query_quietly(small_run, tmp_path):
+    query = "COPY (SELECT 1) TO 'began'; SELECT sum(hash(range)) FROM range(1e15::BIGINT)"
+    with started(TFPROBE, "sql", small_run.path, query, cwd=tmp_path) as process:
+        wait_until((tmp_path / "began").exists)
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate(timeout=60)[1].strip(), process.returncode) == ("", 130)

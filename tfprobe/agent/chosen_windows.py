@@ -52,12 +52,14 @@ class ChosenWindows:
         """The user asked for steps."""
 
     def close_if_due(self) -> None:
-        if _resident_bytes() > self._max_resident_bytes:
-            self._give_up("the window was cut short to spare memory; choose fewer steps")
-        elif 0 < self._idle_from_ns < self._spool.now():
-            # If the loop goes on, so does its window.
-            self._spool.notice(_SIGNAL, "a loop ended or paused before the last of them")
-            self._export()
+        # The stepping thread may be exporting a whole window, which takes both memory and time.
+        with self.profiler.lock:
+            if self.is_open and _resident_bytes() > self._max_resident_bytes:
+                self._give_up("the window was cut short to spare memory; choose fewer steps")
+            elif self.is_open and 0 < self._idle_from_ns < self._spool.now():
+                # If the loop goes on, so does its window.
+                self._spool.notice(_SIGNAL, "a loop ended or paused before the last of them")
+                self._export()
 
     def close(self) -> None:
         """For a fork, the program's own profiling or its exit. The window opens again at the next step."""

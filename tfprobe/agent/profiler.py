@@ -14,6 +14,7 @@ from typing import Any
 
 from . import libc
 from .hooks import tf_object, watch
+from .room import has_room, keep_if_room
 from .spool import SECOND, Spool
 
 MAX_WINDOWS = 24
@@ -84,8 +85,7 @@ class Profiler:
             end_ns = self._record_cost(session)
             self.rest_until_ns = end_ns + 2 * (end_ns - stop_ns)
         size = sum(map(os.path.getsize, _traces_in(session.folder)))
-        if not take_room(self._spool, "an op window", size):
-            shutil.rmtree(session.folder, ignore_errors=True)
+        keep_if_room(self._spool, session.folder)
         return size
 
     def stop(self) -> None:
@@ -136,19 +136,10 @@ class Profiler:
         elif self._program_profiles > MAX_PROGRAM_PROFILES or os.path.getsize(newest) > MAX_PROGRAM_PROFILE_BYTES:
             limits = f"{MAX_PROGRAM_PROFILES} profiles of up to {MAX_PROGRAM_PROFILE_BYTES // 10**6} MB"
             self._spool.notice(_PROGRAMS, f"only {limits} are kept; use tfprobe import for the rest")
-        elif take_room(self._spool, _PROGRAMS, os.path.getsize(newest)):
+        elif has_room(self._spool, _PROGRAMS, os.path.getsize(newest)):
             os.mkdir(session.folder)
             shutil.copyfile(newest, os.path.join(session.folder, os.path.basename(newest)))
         self._program_ended(session)
-
-
-def take_room(spool: Spool, signal: str, size: int) -> bool:
-    """Whether a trace of this size may be kept."""
-    if size > spool.window_room_bytes:
-        spool.notice(signal, f"its {size / 1e6:,.1f} MB did not fit the run's cap on disk; raise --max-disk")
-        return False
-    spool.window_room_bytes -= size
-    return True
 
 
 def _traces_in(logdir: str) -> list[str]:

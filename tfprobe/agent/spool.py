@@ -131,7 +131,7 @@ class Spool:
             budget = json.load(file)
         self.thinning: float = budget["thinning"]
         self.takes_windows: bool = budget["takes_windows"]
-        self.window_room_bytes: int = budget["window_room_bytes"]
+        self.windows_cap_bytes: int = budget["windows_cap_bytes"]
 
     def _write_pending(self) -> None:
         batches = self._take_pending()

@@ -37,7 +37,7 @@ class _Window:
 
 
 def budget_bytes(spool: Spool) -> int:
-    return min(BUDGET_BYTES, spool.window_room_bytes // 2)
+    return min(BUDGET_BYTES, spool.windows_cap_bytes // 3)
 
 
 class Windows:

@@ -3,8 +3,9 @@
 import contextlib
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -25,6 +26,7 @@ BYTES_PER_THREAD = 250 * 10**6
 _READS_CATALOG = re.compile(r"show|pragma|describe|information_schema|\b(duckdb|pg|sqlite)_", re.IGNORECASE)
 
 Rows = list[dict[str, Any]]
+_T = TypeVar("_T")
 
 
 class Database:
@@ -47,6 +49,17 @@ class Database:
         self._define_views(library().views if _READS_CATALOG.search(sql) else library().views_meant_by(sql))
         relation = self._connection.sql(sql)
         return pa.table({}).to_reader() if relation is None else relation.to_arrow_reader(ROWS_PER_FETCH)
+
+    def interruptibly(self, work: Callable[[], _T]) -> _T:
+        """DuckDB can miss Ctrl-C in the thread that runs a query, so this one only waits."""
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(work)
+            try:
+                return future.result()
+            finally:
+                while not future.done():
+                    self._connection.interrupt()
+                    wait([future], timeout=0.1)
 
     def rows(self, sql: str) -> Rows:
         rows: Rows = self.query(sql).read_all().to_pylist()

@@ -49,7 +49,7 @@ class Run:
 
         run = self._read()
         with open_runs([run]) as database, sql_errors("the query failed"):
-            return database.query(query).read_all()
+            return database.interruptibly(lambda: database.query(query).read_all())
 
     def report(self) -> str:
         """What `tfprobe analyze` prints."""

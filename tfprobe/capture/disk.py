@@ -32,7 +32,7 @@ def budget(used: Counter[str], hours: float, cap_bytes: int) -> dict[str, Any]:
     return {
         "thinning": 2 ** min(max(doublings, 0), _MAX_DOUBLINGS),
         "takes_windows": used["windows"] < allowed["windows"],
-        "window_room_bytes": max(int(most["windows"] - used["windows"]), 0),
+        "windows_cap_bytes": int(most["windows"]),
     }
 
 
@@ -50,9 +50,11 @@ def publish(spool_folder: str, values: dict[str, Any]) -> None:
 
 def regulate(spool: Spool) -> None:
     used, cap_bytes = _used_bytes(spool.folder), spool.options["max_disk_bytes"]
+    # A window that is too large is about to be removed.
+    used["windows"] = min(used["windows"], spool.windows_cap_bytes)
     if used.total() > cap_bytes * SPOOL_SHARE:
         spool.flush()
-        spool.turn_off(f"the run reached its cap of {cap_bytes / 1e6:,.0f} MB; raise --max-disk")
+        spool.turn_off(f"its records took half of --max-disk {cap_bytes / 1e6:.0f}MB, and tables need the rest")
         return
     values = budget(used, (spool.now() - spool.began_ns) / SECOND / 3600, cap_bytes)
     if values["thinning"] > _NOTICED_THINNING:

@@ -11,7 +11,8 @@ from typing import Any
 import grpc
 from google.protobuf import message_factory
 
-from tfprobe.agent.profiler import MAX_WINDOWS, take_room
+from tfprobe.agent.profiler import MAX_WINDOWS
+from tfprobe.agent.room import keep_if_room
 from tfprobe.agent.spool import SECOND, Spool
 from tfprobe.agent.windows import budget_bytes
 from tfprobe.errors import TfprobeError
@@ -58,8 +59,7 @@ class ProfilerServer:
         size = affordable = budget_bytes(spool)
         try:
             size = self._save_window(Path(spool.folder, name))
-            if not take_room(spool, "an op window", size):
-                shutil.rmtree(Path(spool.folder, name))
+            keep_if_room(spool, os.path.join(spool.folder, name))
         except (grpc.RpcError, OSError) as error:
             cause = error.details() if isinstance(error, grpc.RpcError) else error
             spool.notice("op windows", f"the profiler server at {self._address}: {cause}")

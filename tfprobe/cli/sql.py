@@ -46,5 +46,5 @@ def sql(
     write = {RowFormat.TEXT: rows.write_table, RowFormat.JSON: rows.write_json, RowFormat.CSV: rows.write_csv}
     with open_runs(runs_at([Path(path) for path in paths])) as database, sql_errors("the query failed"):
         with progress("Querying"):
-            result = database.query(query)
-        write[output_format](result, sys.stdout)
+            result = database.interruptibly(lambda: database.query(query))
+        database.interruptibly(lambda: write[output_format](result, sys.stdout))
