@@ -25,6 +25,8 @@ class Training:
     last_step_ns: int = 0
     step_ms: float = 0
     peak_mb: float = 0
+    # Before the first step ends and after the last. A machine whose speed drifts blurs this less than the whole.
+    outside_seconds: float = 0
 
 
 def steps_for(model: str, seconds: float, folder: Path) -> int:
@@ -44,13 +46,15 @@ def train(tool: str, model: str, steps: int, folder: Path) -> Training:
         return Training(outcome)
     told = json.loads(result.read_text())
     result.unlink()
+    ends = told["step_ends_ns"]
     windows = _windows(output) if tool == OURS else []
     steps_ns = [
         end - start
-        for start, end in itertools.pairwise(told["step_ends_ns"])
+        for start, end in itertools.pairwise(ends)
         if not any(start < until and end > since for since, until in windows)
     ]
-    return Training(outcome, told["step_ends_ns"][-1], statistics.median(steps_ns) / 1e6, told["peak_mb"])
+    outside_seconds = outcome.seconds - (ends[-1] - ends[0]) / 1e9
+    return Training(outcome, ends[-1], statistics.median(steps_ns) / 1e6, told["peak_mb"], outside_seconds)
 
 
 def _command(tool: str, program: list[object], output: Path) -> Command:
@@ -85,9 +89,10 @@ def report(folder: Path, seconds: float, rounds: int, peer_rounds: int) -> None:
                 pairs[tool].append((run, runs[PLAIN]))
         plain = [run for run, _ in pairs.pop(PLAIN)]
         wall, step = spread((run.outcome.seconds for run in plain), 1, " s"), spread(run.step_ms for run in plain)
-        rows.append([label, PLAIN, wall, f"{step} ms", spread((run.peak_mb for run in plain), 0, " MB")])
+        outside = spread((run.outside_seconds for run in plain), 1, " s")
+        rows.append([label, PLAIN, wall, outside, f"{step} ms", spread((run.peak_mb for run in plain), 0, " MB")])
         rows += [["", tool, *_compared(own)] for tool, own in pairs.items()]
-    print_table(["Model", "Under", "Wall time", "Median step", "Peak memory of the program"], rows)
+    print_table(["Model", "Under", "Wall time", "Start and end", "Median step", "Peak memory of the program"], rows)
 
 
 def _compared(pairs: list[tuple[Training, Training]]) -> list[str]:
@@ -95,10 +100,12 @@ def _compared(pairs: list[tuple[Training, Training]]) -> list[str]:
         return [
             f"stopped after {spread((run.outcome.seconds for run, _ in pairs), 0, ' s')}",
             "",
+            "",
             f"over {CAP_MB:,} MB",
         ]
     return [
         spread((run.outcome.seconds / plain.outcome.seconds for run, plain in pairs), 3, "x"),
+        spread((run.outside_seconds - plain.outside_seconds for run, plain in pairs), 1, " s more"),
         spread((run.step_ms / plain.step_ms for run, plain in pairs), 3, "x"),
         spread((run.peak_mb - plain.peak_mb for run, plain in pairs), 0, " MB more"),
     ]
