@@ -16,6 +16,7 @@ SECTIONS = ("training", "reading", "long", "day", "startup")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--only", action="append", choices=SECTIONS, help="May be repeated. Default: every section.")
+parser.add_argument("--model", action="append", choices=training.MODELS, help="To train. Default: every model.")
 parser.add_argument("--rounds", type=int, default=3, help="Times that each command runs. Default: 3.")
 parser.add_argument("--peer-rounds", type=int, default=3, help="Of those, the rounds with other profilers. Default: 3.")
 parser.add_argument("--seconds", type=float, default=60, help="The length of a plain training run. Default: 60.")
@@ -31,7 +32,8 @@ for section in options.only or SECTIONS:
     with tempfile.TemporaryDirectory(prefix="tfprobe-benchmark-") as scratch:
         match section:
             case "training":
-                training.report(Path(scratch), options.seconds, options.rounds, options.peer_rounds)
+                for model in options.model or training.MODELS:
+                    training.report(Path(scratch), model, options.seconds, options.rounds, options.peer_rounds)
             case "reading":
                 reading.report(Path(scratch), options.rounds)
             case "long":

@@ -76,23 +76,22 @@ def _windows(run: Path) -> list[tuple[int, int]]:
     return [(row["start_ns"], row["end_ns"]) for row in rows]
 
 
-def report(folder: Path, seconds: float, rounds: int, peer_rounds: int) -> None:
-    rows = []
-    for model, label in MODELS.items():
-        steps = steps_for(model, seconds, folder)
-        # Each run is paired with the plain one of its own round.
-        pairs: dict[str, list[tuple[Training, Training]]] = defaultdict(list)
-        for number in range(rounds):
-            tools = (OURS, PLAIN, *(PEERS if number < peer_rounds else ()))
-            runs = {tool: train(tool, model, steps, folder) for tool in in_turn(tools, number)}
-            for tool, run in runs.items():
-                pairs[tool].append((run, runs[PLAIN]))
-        plain = [run for run, _ in pairs.pop(PLAIN)]
-        wall, step = spread((run.outcome.seconds for run in plain), 1, " s"), spread(run.step_ms for run in plain)
-        outside = spread((run.outside_seconds for run in plain), 1, " s")
-        rows.append([label, PLAIN, wall, outside, f"{step} ms", spread((run.peak_mb for run in plain), 0, " MB")])
-        rows += [["", tool, *_compared(own)] for tool, own in pairs.items()]
-    print_table(["Model", "Under", "Wall time", "Start and end", "Median step", "Peak memory of the program"], rows)
+def report(folder: Path, model: str, seconds: float, rounds: int, peer_rounds: int) -> None:
+    steps = steps_for(model, seconds, folder)
+    # Each run is paired with the plain one of its own round.
+    pairs: dict[str, list[tuple[Training, Training]]] = defaultdict(list)
+    for number in range(rounds):
+        tools = (OURS, PLAIN, *(PEERS if number < peer_rounds else ()))
+        runs = {tool: train(tool, model, steps, folder) for tool in in_turn(tools, number)}
+        for tool, run in runs.items():
+            pairs[tool].append((run, runs[PLAIN]))
+    plain = [run for run, _ in pairs.pop(PLAIN)]
+    wall, step = spread((run.outcome.seconds for run in plain), 1, " s"), spread(run.step_ms for run in plain)
+    outside = spread((run.outside_seconds for run in plain), 1, " s")
+    rows = [[PLAIN, wall, outside, f"{step} ms", spread((run.peak_mb for run in plain), 0, " MB")]]
+    rows += [[tool, *_compared(own)] for tool, own in pairs.items()]
+    title = f"{MODELS[model]}, {steps:,} steps"
+    print_table([title, "Wall time", "Start and end", "Median step", "Peak memory of the program"], rows)
 
 
 def _compared(pairs: list[tuple[Training, Training]]) -> list[str]:
