@@ -12,7 +12,7 @@ import tfprobe
 from benchmarks import long_runs, reading, startup, training
 
 PACKAGES = ("tensorflow", "keras", "duckdb", "xprof", "py-spy", "scalene")
-SECTIONS = ("training", "reading", "long", "day", "startup")
+SECTIONS = ("turns", "training", "reading", "long", "day", "startup")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--only", action="append", choices=SECTIONS, help="May be repeated. Default: every section.")
@@ -31,6 +31,9 @@ print(f"{len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}
 for section in options.only or SECTIONS:
     with tempfile.TemporaryDirectory(prefix="tfprobe-benchmark-") as scratch:
         match section:
+            case "turns":
+                for model in options.model or training.MODELS:
+                    training.report_in_turns(Path(scratch), model, options.seconds, options.rounds)
             case "training":
                 for model in options.model or training.MODELS:
                     training.report(Path(scratch), model, options.seconds, options.rounds, options.peer_rounds)

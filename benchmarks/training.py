@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.measure import PROGRAMS, TFPROBE, Command, Outcome, in_turn, measure, note, print_table, spread
+from benchmarks.turns import in_turns
 
 MODELS = {"cnn": "CNN", "lstm": "Small LSTM", "1ms": "1 ms step"}
 TRIAL_STEPS = {"cnn": 50, "lstm": 600, "1ms": 4000}
@@ -44,10 +45,13 @@ def train(tool: str, model: str, steps: int, folder: Path) -> Training:
     note(f"{model}, {steps} steps, {tool}: {outcome.seconds:.1f} s")
     if outcome.was_capped:
         return Training(outcome)
+    return _read(result, outcome, _windows(output) if tool == OURS else [])
+
+
+def _read(result: Path, outcome: Outcome, windows: list[tuple[int, int]]) -> Training:
     told = json.loads(result.read_text())
     result.unlink()
     ends = told["step_ends_ns"]
-    windows = _windows(output) if tool == OURS else []
     steps_ns = [
         end - start
         for start, end in itertools.pairwise(ends)
@@ -92,6 +96,22 @@ def report(folder: Path, model: str, seconds: float, rounds: int, peer_rounds: i
     rows += [[tool, *_compared(own)] for tool, own in pairs.items()]
     title = f"{MODELS[model]}, {steps:,} steps"
     print_table([title, "Wall time", "Start and end", "Median step", "Peak memory of the program"], rows)
+
+
+def report_in_turns(folder: Path, model: str, seconds: float, rounds: int) -> None:
+    steps, run, pairs = steps_for(model, seconds, folder), folder / "run", []
+    for number in range(rounds):
+        shutil.rmtree(run, ignore_errors=True)
+        results = {tool: folder / f"{tool}.json" for tool in in_turn((OURS, PLAIN), number)}
+        commands = [_command(tool, [PROGRAMS / "train.py", model, steps, file], run) for tool, file in results.items()]
+        took = dict(zip(results, in_turns(commands), strict=True))
+        note(f"{model}, {steps} steps, in turns: {took}")
+        ours = _read(results[OURS], Outcome(took[OURS]), _windows(run))
+        pairs.append((ours, _read(results[PLAIN], Outcome(took[PLAIN]), [])))
+    plain_seconds = spread((plain.outcome.seconds for _, plain in pairs), 1, " s")
+    wall, _, step, memory = _compared(pairs)
+    heading = ["In turns", "Plain run", "Wall time", "Median step", "Peak memory of the program"]
+    print_table(heading, [[MODELS[model], plain_seconds, wall, step, memory]])
 
 
 def _compared(pairs: list[tuple[Training, Training]]) -> list[str]:
