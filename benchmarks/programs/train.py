@@ -34,9 +34,13 @@ batch = np.random.rand(*shape).astype("float32"), np.random.rand(shape[0], 1).as
 
 step_ends = array.array("q")
 clock = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: step_ends.append(time.time_ns()))
+# With it on, fit idles at its end until the tuner next wakes, which can be many seconds later.
+untuned = tf.data.Options()
+untuned.autotune.enabled = False
+dataset = tf.data.Dataset.from_tensors(batch).repeat(options.steps).with_options(untuned)
 if options.profile:
     tf.profiler.experimental.start(options.profile)
-model.fit(tf.data.Dataset.from_tensors(batch).repeat(options.steps), callbacks=[clock], verbose=0, shuffle=False)
+model.fit(dataset, callbacks=[clock], verbose=0, shuffle=False)
 if options.profile:
     tf.profiler.experimental.stop()
 
