@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.measure import PROGRAMS, TFPROBE, Command, Outcome, in_turn, measure, note, print_table, spread
-from benchmarks.turns import in_turns
+from benchmarks.turns import time_alternately
 
 MODELS = {"cnn": "CNN", "lstm": "Small LSTM", "1ms": "1 ms step"}
 TRIAL_STEPS = {"cnn": 50, "lstm": 600, "1ms": 4000}
@@ -104,7 +104,7 @@ def report_in_turns(folder: Path, model: str, seconds: float, rounds: int) -> No
         shutil.rmtree(run, ignore_errors=True)
         results = {tool: folder / f"{tool}.json" for tool in in_turn((OURS, PLAIN), number)}
         commands = [_command(tool, [PROGRAMS / "train.py", model, steps, file], run) for tool, file in results.items()]
-        took = dict(zip(results, in_turns(commands), strict=True))
+        took = dict(zip(results, time_alternately(commands), strict=True))
         note(f"{model}, {steps} steps, in turns: {took}")
         ours = _read(results[OURS], Outcome(took[OURS]), _windows(run))
         pairs.append((ours, _read(results[PLAIN], Outcome(took[PLAIN]), [])))

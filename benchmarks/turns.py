@@ -48,7 +48,7 @@ class _Runner:
                 self._stopped.pop().resume()
 
 
-def in_turns(commands: Sequence[Command]) -> list[float]:
+def time_alternately(commands: Sequence[Command]) -> list[float]:
     """The seconds for which each ran, from launch to exit."""
     with tempfile.TemporaryDirectory() as folder:
         runners = waiting = [_Runner(command, folder) for command in commands]
