@@ -2,6 +2,7 @@
 -- reasoning: A host op counts if it belongs to the step's own graph and is not tf.data's, a shape op or the launch of a
 --   kernel. With no GPU, each op of the step is looked up in TensorFlow's kernel registry with its dtypes.
 -- query: FROM ops WHERE device = 'CPU' AND role = 'compute'
+-- chart: op-types
 --
 -- [no_kernel]
 -- title: {op_type} has no GPU kernel and runs on the CPU

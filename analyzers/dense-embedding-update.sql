@@ -5,6 +5,7 @@
 --   XLA hides the ops, so under it the cost is estimated from the bytes that they move.
 -- fix: Use an update that touches only the batch's rows. {_how} This changes the maths: rows outside the batch get
 --   no momentum or weight decay, so tune the learning rate again. Or shrink the table by hashing its ids.
+-- chart: ops
 --
 -- [table]
 -- title: Every step updates all of {_table}

@@ -4,6 +4,7 @@
 --   ops, NumPy code, model building and Keras' own loop do not count.
 -- why: {_count}, and their own work is {work_share:.0%} of the time.
 -- query: FROM activities WHERE activity = 'eager'
+-- chart: step-parts
 --
 -- [switch]
 -- title: {setting}=True runs every op from Python
@@ -19,6 +20,7 @@
 -- why: Each call sets up a pipeline and callbacks, which takes longer than the model does.
 -- fix: Call predict_on_batch(), or gather the inputs and call predict() once.
 -- query: FROM activities
+-- chart: lines
 
 -- Less than this is seldom worth making the code traceable.
 SET VARIABLE min_share = 0.3;

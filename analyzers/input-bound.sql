@@ -4,6 +4,7 @@
 --   A generator that the loop reads directly is measured by wall-clock samples.
 -- why: Each step waits {wait_ms:.3g} ms for its batch. {_detail}
 -- query: FROM input_stages
+-- chart: step-parts
 --
 -- [generator]
 -- title: The step waits for the generator {producer}()
@@ -15,11 +16,13 @@
 -- title: The loop waits for {producer}()
 -- fix: {_speed_up} Or let it run during the step: wrap it in tf.data.Dataset.from_generator(...).prefetch(2).
 -- query: FROM activities WHERE producer IS NOT NULL
+-- chart: lines
 --
 -- [batches]
 -- title: The step waits for {producer}()
 -- fix: {_workers} Add use_multiprocessing=True if it computes in Python rather than waits.
 -- query: FROM activities WHERE producer IS NOT NULL
+-- chart: lines
 --
 -- [py_function]
 -- title: The step waits for the Python function {producer}()

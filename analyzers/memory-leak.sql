@@ -5,6 +5,7 @@
 -- why: {_cause} Its lowest level rose by {_growth} MB in {growth_seconds:,.0f} s ({source}){_trend}. {_outlook}
 -- fix: {_advice}
 -- query: {_query}
+-- chart: memory
 --
 -- [process]
 -- title: Memory grows by {_rate}

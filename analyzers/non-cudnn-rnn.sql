@@ -2,6 +2,7 @@
 -- reasoning: A layer's arguments say whether Keras may use cuDNN for it. On a GPU, the names of the kernels say what
 --   ran; where CUPTI failed, the names on the allocations do. One layer on cuDNN clears no other.
 -- query: FROM rnn_layers
+-- chart: rnn
 --
 -- [blocked]
 -- title: {cell} "{layer}" runs without cuDNN

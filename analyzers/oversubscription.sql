@@ -5,6 +5,7 @@
 --   estimate, from context switches and from the time of pools that spin. A queue that costs little is a note.
 -- why: {runnable_cores:.3g} threads are runnable on {usable_cores:g} cores, on average: {pools}.
 -- query: FROM thread_pools
+-- chart: cores
 --
 -- [pool]
 -- title: Too many threads for {usable_cores:g} cores: {settings}

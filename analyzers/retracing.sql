@@ -3,6 +3,7 @@
 --   tracing that goes on through the later half of a function's calls, and takes real time there, counts.
 -- why: {traces} of its {calls} calls built a graph, at {trace_ms:.3g} ms each. {_change}
 -- query: FROM tracings
+-- chart: tracings
 --
 -- [value]
 -- title: {function} is retraced whenever the Python value {argument} changes

@@ -4,6 +4,7 @@
 --   Start-up, tracing, tfprobe's windows and runs on a GPU are not judged. Where TensorFlow was not seen from inside,
 --   the busiest process stands for the one that trains.
 -- query: FROM cores WHERE is_steady
+-- chart: cores
 --
 -- [pool]
 -- title: {setting} holds the run to {busy_cores:.1f} of {usable_cores:g} cores

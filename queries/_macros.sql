@@ -56,3 +56,9 @@ CREATE MACRO stage_family(stage) AS CASE
     WHEN stage LIKE '%FlatMap%' THEN 'FlatMap'
     ELSE coalesce(nullif(regexp_extract(stage, 'Map|Interleave|Batch|Shuffle|Cache|Filter|Repeat|Zip'), ''), stage)
 END;
+
+CREATE MACRO process_label(host, pid) AS coalesce('process ' || pid, host::VARCHAR);
+
+-- What an export calls a process. An imported window has no process, and stands for one.
+CREATE MACRO track_group(host, rank, pid, window_id) AS
+    concat_ws(' ', 'rank ' || rank, coalesce(host || ' process ' || pid, window_id, host));

@@ -30,24 +30,12 @@ host_spans AS (
     LEFT JOIN (FROM own_spans WHERE pid IS NOT NULL) USING (run, host)
     GROUP BY run, host, runs.run, runs.host, runs_start_ns
 ),
-totals AS (
-    SELECT run, host, time_ns, 'CPU' AS device, 'total' AS source, count(*) AS processes,
-           -- A forked worker's RSS repeats its parent's pages, and its PSS does not.
-           to_mb(sum(private_bytes - coalesce(repeated_bytes, 0))) AS used_mb
-    FROM (
-        SELECT run, host, time_ns, rss_bytes - coalesce(shared_bytes, 0) AS private_bytes,
-               last_value(if(pss_bytes IS NULL, NULL, greatest(private_bytes - pss_bytes, 0)) IGNORE NULLS)
-                   OVER (PARTITION BY run, host, pid ORDER BY time_ns) AS repeated_bytes
-        FROM process_samples
-    )
-    GROUP BY ALL
-),
 samples AS (
     SELECT run, host, pid, time_ns, device, source, used_mb
     FROM memory
     WHERE source IN ('private', 'reserved', 'heap', 'freed', 'allocator') AND NOT is_disturbed
     UNION ALL BY NAME
-    FROM totals
+    FROM _memory_totals
     UNION ALL BY NAME
     SELECT run, host, window_id, time_ns, device, 'allocator' AS source, to_mb(in_use_bytes) AS used_mb
     FROM allocations

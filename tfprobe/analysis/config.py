@@ -15,6 +15,7 @@ from tfprobe.errors import TfprobeError
 from tfprobe.sizes import parse_size
 
 MEMORY_VARIABLE, LEAST_MEMORY_MB = "TFPROBE_MAX_MEMORY", 250
+DEFAULT_MEMORY_BYTES = 2 * 10**9
 
 
 @dataclass(frozen=True)

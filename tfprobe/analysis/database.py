@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 from typing import Any, TypeVar
 
 import duckdb
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 from pyarrow.fs import LocalFileSystem
 
-from tfprobe.analysis.config import MEMORY_VARIABLE, chosen_memory_limit
+from tfprobe.analysis.config import DEFAULT_MEMORY_BYTES, MEMORY_VARIABLE, chosen_memory_limit
 from tfprobe.analysis.library import library
 from tfprobe.errors import TfprobeError
 from tfprobe.sizes import parse_size
@@ -20,7 +21,7 @@ from tfprobe.store.run import Run
 from tfprobe.store.schema import TABLES
 
 ROWS_PER_FETCH = 10_000
-DEFAULT_MEMORY_BYTES = 2 * 10**9
+CONFINED_SPILL_BYTES = 2 * 10**9
 # Each thread needs room of its own, which it cannot spill.
 BYTES_PER_THREAD = 250 * 10**6
 _READS_CATALOG = re.compile(r"show|pragma|describe|information_schema|\b(duckdb|pg|sqlite)_", re.IGNORECASE)
@@ -34,12 +35,35 @@ class Database:
         self._connection = connection
         self._defined: set[str] = set()
 
-    def _define_views(self, names: Iterable[str]) -> None:
+    def _define_views(self, names: Iterable[str], kind: str = "VIEW") -> None:
         """Define views and all that they read."""
         for name in library().with_dependencies(names):
             if name not in self._defined:
                 self._defined.add(name)
-                self._connection.execute(f"CREATE VIEW {name} AS\n{library().views[name].sql}")
+                self._connection.execute(f"CREATE {kind} {name} AS\n{library().views[name].sql}")
+
+    def compute(self, views: Iterable[str]) -> None:
+        """Keeps their rows, and those of all that they read, for queries that would compute them many times."""
+        self._define_views(views, "TABLE")
+
+    def set_variables(self, **values: object) -> None:
+        for name, value in values.items():
+            self._connection.execute(f"SET VARIABLE {name} = ?", [value])
+
+    def write_parquet(self, name: str, file: Path) -> None:
+        self._connection.sql(f"FROM {name}").write_parquet(str(file), compression="zstd")
+
+    def confine(self) -> None:
+        """From here on, SQL reaches no file, extension or network, and cannot undo that. Arrow reads the run."""
+        self._connection.execute(
+            f"""SET max_temp_directory_size = '{CONFINED_SPILL_BYTES}B'; SET autoload_known_extensions = false;
+            SET allow_persistent_secrets = false; SET enable_external_access = false; SET lock_configuration = true"""
+        )
+
+    def only_reads(self, sql: str) -> bool:
+        return all(
+            statement.type == duckdb.StatementType.SELECT for statement in self._connection.extract_statements(sql)
+        )
 
     def query(self, sql: str) -> pa.RecordBatchReader:
         """The rows of the last statement."""

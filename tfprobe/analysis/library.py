@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import Literal
 
 from tfprobe.analysis.sql_file import SqlFile, load_folder
 from tfprobe.errors import TfprobeError
@@ -63,6 +64,11 @@ def _sources(sql: str) -> list[str]:
 def library() -> Library:
     views = load_folder(Path(str(files("tfprobe.queries"))))
     return Library(views.pop(_MACROS).sql, views)
+
+
+@cache
+def shipped_queries(folder: Literal["charts", "exports"]) -> dict[str, str]:
+    return {name: file.sql for name, file in load_folder(Path(str(files("tfprobe.queries")), folder)).items()}
 
 
 def load_rules(folders: Sequence[Path] = ()) -> dict[str, SqlFile]:

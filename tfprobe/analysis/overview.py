@@ -22,6 +22,19 @@ QUERIES = {
         FROM memory_kills ORDER BY time_ns LIMIT 1""",
     "steps": "SELECT DISTINCT rank FROM steps",
     "cost": "FROM tracing_cost",
+    "trends": """
+        WITH slices AS (
+            SELECT what, (time_ns - start_ns) * 32 // (end_ns - start_ns + 1) AS slice, max(usable) AS usable,
+                   if(what = 'cores', avg(value), max(value)) AS value
+            FROM (
+                SELECT 'memory' AS what, time_ns, used_mb AS value, NULL AS usable FROM _memory_totals
+                UNION ALL SELECT device, time_ns, used_mb, NULL FROM memory WHERE device != 'CPU' AND source != 'nvml'
+                UNION ALL SELECT 'cores', end_ns, busy_cores, usable_cores FROM cores
+            ), runs
+            GROUP BY what, slice
+        )
+        SELECT what, list(value ORDER BY slice) AS values, max(usable) AS usable FROM slices
+        GROUP BY what HAVING count(*) >= 4 AND max(value) > 0 ORDER BY what != 'memory', what = 'cores', what""",
 }
 
 
@@ -34,3 +47,4 @@ class Overview:
     memory_kills: Rows
     steps: Rows
     cost: Rows
+    trends: Rows

@@ -19,6 +19,7 @@ from tfprobe.store.run import Run
 
 # Every other column of a rule's row is evidence, unless its name starts with "_": that one only serves the wording.
 _RESERVED = ("kind", "subject", "severity", "basis", "file", "line", "step_share", "caused_by", "skipped")
+_NOTES = ("why", "query", "chart")
 _TYPES: dict[str, Any] = {"file": str, "line": int, "step_share": int | float, "caused_by": list}
 
 
@@ -29,7 +30,9 @@ def analyze(
     config: Config | None = None,
     *,
     with_overviews: bool = False,
+    charts: Mapping[str, str] | None = None,
 ) -> Verdicts:
+    """Overviews and charts are queried along with the rules, since they read the same views."""
     config, verdicts = config or Config(), Verdicts()
     found: list[tuple[Finding, Sequence[str]]] = []
     with progress("Analysing", sum(len(run.parts) for run in runs)) as advance:
@@ -41,8 +44,11 @@ def analyze(
                 for name, rule in rules.items()
                 if name not in config.ignore
             }
-            showing = {name: Query(sql, f"{run.name} could not be read") for name, sql in QUERIES.items()}
-            queries = [*judging.values(), *(showing.values() if with_overviews else ())]
+            showing, drawing = (
+                {name: Query(sql, f"{run.name} could not be read") for name, sql in wanted.items()}
+                for wanted in (QUERIES if with_overviews else {}, charts or {})
+            )
+            queries = [*judging.values(), *showing.values(), *drawing.values()]
             # Each worker of a job is judged alone, since each has its own cores and limits.
             per_worker: dict[str, list[Rows]] = {name: [] for name in rules}
             for part in run.parts:
@@ -55,6 +61,7 @@ def analyze(
                 if with_overviews:
                     overview = Overview(**{name: answers[query] for name, query in showing.items()})
                     verdicts.overviews.setdefault(run.name, []).append(overview)
+                verdicts.charts.setdefault(run.name, []).append({name: answers[one] for name, one in drawing.items()})
             for name, rule in rules.items():
                 found += _conclude(verdicts, run, rule, per_worker[name], config)
     verdicts.findings = rank(found)
@@ -92,9 +99,7 @@ def _finding(run: Run, rule: SqlFile, row: dict[str, Any]) -> Finding:
             raise TfprobeError(f"{rule.path}: its column {column} has the wrong type, as in {row[column]!r}")
     try:
         title, fix = (_Wording().vformat(templates[key], (), row) for key in ("title", "fix"))
-        notes = {
-            key: _Wording().vformat(templates[key], (), row).strip() for key in ("why", "query") if key in templates
-        }
+        notes = {key: _Wording().vformat(templates[key], (), row).strip() for key in _NOTES if key in templates}
     except (LookupError, ValueError, TypeError) as error:
         raise TfprobeError(f"{rule.path}: its header needs a title and a fix that fit its columns: {error}") from None
     return Finding(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from tfprobe.analysis.database import Rows
 from tfprobe.analysis.overview import Overview
 
 SEVERITIES = ("note", "warning", "error")
@@ -54,6 +55,7 @@ class Verdicts:
     skipped: list[Skipped] = field(default_factory=list)
     # Per run, one for each of its parts.
     overviews: dict[str, list[Overview]] = field(default_factory=dict)
+    charts: dict[str, list[dict[str, Rows]]] = field(default_factory=dict)
 
     def reach(self, severity: str) -> bool:
         return any(SEVERITIES.index(finding.severity) >= SEVERITIES.index(severity) for finding in self.findings)

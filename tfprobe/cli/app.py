@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 
 import typer
@@ -10,10 +11,13 @@ from tfprobe.cli.analyze import analyze
 from tfprobe.cli.attach import attach
 from tfprobe.cli.doctor import doctor
 from tfprobe.cli.explain import explain
+from tfprobe.cli.export import export
 from tfprobe.cli.import_ import import_
+from tfprobe.cli.report import report
 from tfprobe.cli.schema import schema
 from tfprobe.cli.sql import sql
 from tfprobe.cli.trace import trace
+from tfprobe.cli.view import view
 from tfprobe.cli.workloads import workloads
 from tfprobe.errors import TfprobeError
 from tfprobe.messages import say
@@ -32,7 +36,7 @@ app.command(context_settings={"allow_interspersed_args": False})(trace)
 app.command("import")(import_)
 # A query may start with a comment.
 app.command(context_settings={"ignore_unknown_options": True})(sql)
-for command in (attach, analyze, explain, schema, workloads, doctor):
+for command in (attach, analyze, view, report, export, explain, schema, workloads, doctor):
     app.command()(command)
 
 
@@ -40,6 +44,8 @@ def main() -> None:
     # Otherwise the collector spends a tenth of a short command on the objects that imports make.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
     except (TfprobeError, OSError, typer.TyperException) as error:

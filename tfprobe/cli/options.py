@@ -20,6 +20,7 @@ class ReportFormat(StrEnum):
     JSON = "json"
 
 
+RunArgument = Annotated[Path | None, typer.Argument(metavar="[RUN]", help="Default: the latest run.")]
 OutputOption = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="RUN", help="A new folder for the run. Default: one in ./tfprobe-runs."),
@@ -36,6 +37,10 @@ ReportFormatOption = Annotated[ReportFormat, typer.Option("--format", help="How 
 RuleFoldersOption = Annotated[
     list[Path] | None, typer.Option("--rules", metavar="DIR", help="Also load the *.sql rules in this folder.")
 ]
+
+
+def run_at(path: Path | None) -> "Run":
+    return runs_at([path] if path else [])[0]
 
 
 def runs_at(paths: Sequence[Path]) -> "list[Run]":

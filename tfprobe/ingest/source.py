@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from functools import cache
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+STATEMENT_REACH = 4
+_SIMPLE_STATEMENTS = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return)
 
 
 class Sources:
@@ -13,9 +15,20 @@ class Sources:
         self._texts = texts
         self.parsed, self.producer_at = cache(self._parsed), cache(self._producer_at)
         self._lines = cache(lambda file: texts.get(file, "").split("\n"))
+        self._statements = cache(self._simple_statements)
 
     def line(self, file: str, number: int) -> str:
         return "".join(self._lines(file)[number - 1 : number])
+
+    def statement(self, file: str, number: int) -> range:
+        """The lines of the statement that is at this line, as far as they are near it."""
+        whole = self._statements(file).get(number, range(number, number + 1))
+        return range(max(whole.start, number - STATEMENT_REACH), min(whole.stop, number + STATEMENT_REACH + 1))
+
+    def _simple_statements(self, file: str) -> dict[int, range]:
+        nodes = (node for node in ast.walk(self.parsed(file)) if isinstance(node, _SIMPLE_STATEMENTS))
+        spans = (range(node.lineno, (node.end_lineno or node.lineno) + 1) for node in nodes)
+        return {number: span for span in spans for number in span}
 
     def _parsed(self, file: str) -> ast.Module:
         """Empty for a file that was not kept, or that this Python cannot parse."""

@@ -1,1 +1,1 @@
-"""Findings and rows as terminal text, JSON and CSV."""
+"""Findings and rows as terminal text, JSON, CSV, Markdown, a web page and exports."""

@@ -1,26 +1,23 @@
 """Verdicts for the terminal and as JSON."""
 
 import dataclasses
-import re
-import shlex
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TextIO
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from tfprobe.analysis.overview import Overview
-from tfprobe.analysis.verdicts import Finding, Location, Verdicts
+from tfprobe.analysis.verdicts import Verdicts
 from tfprobe.messages import printable
-from tfprobe.report.overview import cost_sentence, kill_sentence, scalene_notes, step_time_notes, write_exhaustion
-from tfprobe.report.summary import summary
-from tfprobe.report.text import plain_console, write_notes
+from tfprobe.report.account import Excerpt, Item, account_of
+from tfprobe.report.shell import command_lines
+from tfprobe.report.text import plain_console, write_notes, write_wrapped
 from tfprobe.report.values import to_json
 from tfprobe.store.run import Run
 
-_NOTEBOOK_CELL = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|^<ipython-input")
 _STYLES = {"note": "bold cyan", "warning": "bold yellow", "error": "bold red"}
+_SEE = "  see  "
 
 
 def write_json(verdicts: Verdicts, stream: TextIO) -> None:
@@ -31,102 +28,44 @@ def write_json(verdicts: Verdicts, stream: TextIO) -> None:
 def write_text(runs: Sequence[Run], verdicts: Verdicts, stream: TextIO) -> None:
     console = plain_console(stream)
     for run in runs:
-        manifests, overviews = [part.manifest() for part in run.parts], verdicts.overviews[run.name]
-        source_lines = {place: text for manifest in manifests for place, text in manifest.source_lines.items()}
-        findings = [finding for finding in verdicts.findings if finding.run == run.name]
-        overview = _most_telling(overviews, findings)
+        account = account_of(run, verdicts)
         console.print()
-        console.print(Text(f"tfprobe  {printable(run.name)}", "bold"), soft_wrap=True)
-        for line in summary(manifests):
-            console.print(printable(line), style="dim", soft_wrap=True)
-        ran_out = [overview for overview in overviews if overview.exhaustions or overview.memory_kills]
-        for failed in ran_out:
-            _write_lack_of_memory(console, failed, source_lines)
-        for finding in findings:
-            _write_finding(console, finding, source_lines, overview)
-
-        passed = [entry.rule for entry in verdicts.passed if entry.run == run.name]
-        skipped: dict[str, list[str]] = {}
-        for entry in verdicts.skipped:
-            if entry.run == run.name:
-                skipped.setdefault(entry.reason, []).append(entry.rule)
+        write_wrapped(console, Text(f"tfprobe  {printable(account.name)}", "bold"))
+        for line in account.summary:
+            write_wrapped(console, Text(printable(line), "dim"))
+        for item in account.items:
+            _write_item(console, item, account.name)
         console.print()
-        if not findings and not ran_out:
-            console.print(_all_clear(len(passed), sum(map(len, skipped.values()))), style="bold")
-        gaps = (f"{gap.signal}: {gap.reason}" for manifest in manifests for gap in manifest.dropped)
-        write_notes(
-            console,
-            step_time_notes(overview)
-            + [("cost", cost_sentence(overviews, manifests[0].source))]
-            + [("passed", ", ".join(passed))] * bool(passed)
-            + [("skipped", f"{', '.join(rules)}: {reason}") for reason, rules in skipped.items()]
-            + [("missing", gap) for gap in dict.fromkeys(gaps)],
-        )
+        if account.all_clear:
+            write_wrapped(console, Text(account.all_clear, "bold"))
+        sparklines = [(trend.label, trend.drawn(console.options.ascii_only)) for trend in account.trends]
+        write_notes(console, sparklines + account.notes)
 
 
-def _most_telling(overviews: list[Overview], findings: list[Finding]) -> Overview:
-    """Of a job's workers, the one with the first finding, or else the first that ran steps."""
-    blamed = [finding.evidence.get("rank") for finding in findings[:1]]
-    return max(overviews, key=lambda one: (any(row["rank"] in blamed for row in one.steps), bool(one.steps)))
-
-
-def _write_lack_of_memory(console: Console, overview: Overview, source_lines: dict[str, str]) -> None:
-    for kill in overview.memory_kills:
-        console.print(f"\n{kill_sentence(kill)}", style=_STYLES["error"])
-    for failure in overview.exhaustions:
-        console.print(f"\nThe run ended in ResourceExhaustedError on {failure['device']}", style=_STYLES["error"])
-        _write_place(console, failure["file"] and Location(failure["file"], failure["line"]), source_lines)
-        write_exhaustion(console, overview)
-
-
-def _all_clear(passed: int, skipped: int) -> str:
-    if not passed:
-        return "No rule had the data to judge this run."
-    return (
-        f"No faults found, but only {passed} of {passed + skipped} rules could judge."
-        if skipped > passed
-        else "No faults found."
-    )
-
-
-def _write_finding(console: Console, finding: Finding, source_lines: dict[str, str], overview: Overview) -> None:
-    whole = "each step" if overview.steps else "the time"
-    share = f" ({finding.step_share:.0%} of {whole})" if finding.step_share is not None else ""
-    heading = Text.assemble(
-        (finding.severity, _STYLES[finding.severity]),
-        f"  {printable(finding.rule)}  ",
-        (printable(finding.title), "bold"),
-        share + " (predicted)" * (finding.basis == "predicted"),
-        printable(f" on rank {finding.evidence['rank']}") if "rank" in finding.evidence else "",
-    )
+def _write_item(console: Console, item: Item, run_name: str) -> None:
+    style, title = _STYLES[item.severity], printable(item.title)
     console.print()
-    for line in heading.wrap(console, console.width):
-        line.rstrip()
-        console.print(line)
-    _write_place(console, finding.location, source_lines)
-    why = [("why", str(finding.evidence["why"]))] if "why" in finding.evidence else []
-    fix = f"This follows from {finding.caused_by} above, so fix that first." if finding.caused_by else finding.fix
-    write_notes(console, [*why, *scalene_notes(overview, finding.location), ("fix", fix), ("id", finding.id)], indent=2)
-    if query := finding.evidence.get("query"):
-        command = f"tfprobe sql {shlex.quote(finding.run)} {_quoted(str(query))}"
-        console.print(Text.assemble(("  see  ", "dim"), printable(command)), soft_wrap=True)
+    if item.rule:
+        parts = ((item.severity, style), f"  {printable(item.rule)}  ", (title, "bold"), printable(item.qualifier))
+        write_wrapped(console, Text.assemble(*parts))
+    else:
+        write_wrapped(console, Text(title, style))
+    if item.excerpt:
+        _write_place(console, item.excerpt)
+    write_notes(console, item.notes, indent=2)
+    if query := item.evidence.get("query"):
+        first, *rest = command_lines("tfprobe sql", [run_name, str(query)], console.width, len(_SEE))
+        console.print(Text.assemble((_SEE, "dim"), first), *rest, sep="\n", soft_wrap=True)
 
 
-def _write_place(console: Console, place: Location | None, source_lines: dict[str, str]) -> None:
-    if place:
-        source = source_lines.get(f"{place.file}:{place.line}", "")
-        console.print(
-            Text.assemble("  ", (printable(_short(place)), "cyan"), f"   {printable(source)}"), soft_wrap=True
-        )
-
-
-def _quoted(query: str) -> str:
-    """Double quotes keep SQL's own quotes readable, but only where the shell would expand nothing inside them."""
-    return shlex.quote(query) if set(query) & set('"$`!\\') else f'"{query}"'
-
-
-def _short(place: Location) -> str:
-    if _NOTEBOOK_CELL.search(place.file):
-        return f"cell line {place.line}"
-    file, here = Path(place.file), Path.cwd()
-    return f"{file.relative_to(here) if file.is_relative_to(here) else file}:{place.line}"
+def _write_place(console: Console, excerpt: Excerpt) -> None:
+    place, room = printable(excerpt.place), console.width - 2
+    source = printable(dict(excerpt.lines).get(excerpt.line, "").strip())
+    while cell_len(place) > max(room, 20):
+        place = "..." + place[4:]
+    if cell_len(f"{place}   {source}") <= room:
+        console.print(Text.assemble("  ", (place, "cyan"), f"   {source}" * bool(source)), soft_wrap=True)
+        return
+    console.print(Text.assemble("  ", (place, "cyan")), soft_wrap=True)
+    if source:
+        write_wrapped(console, Text(source), Text("    "))

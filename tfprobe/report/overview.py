@@ -1,20 +1,44 @@
-"""The parts of the terminal report that are no findings."""
+"""The parts of a report that are no findings."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
-
-from rich.console import Console
 
 from tfprobe.analysis.overview import Overview
 from tfprobe.analysis.verdicts import Location
-from tfprobe.report.text import write_notes
 
 MIN_PART_SHARE = 0.01
 MAX_HOLDERS = 5
 _NO_COST = {"import": "an imported trace has no untraced steps", "attach": "attach sees no untraced steps"}
+_BARS, _ASCII_BARS = "▁▂▃▄▅▆▇█", "_.:-=+*#"
+
+Notes = list[tuple[str, str]]
 
 
-def step_time_notes(overview: Overview) -> list[tuple[str, str]]:
+@dataclass(frozen=True)
+class Trend:
+    label: str
+    # Over the run, from 0 to 1.
+    levels: list[float]
+    caption: str
+
+    def drawn(self, ascii_only: bool = False) -> str:
+        bars = _ASCII_BARS if ascii_only else _BARS
+        return "".join(bars[round(level * (len(bars) - 1))] for level in self.levels) + f"  {self.caption}"
+
+
+def trends(overview: Overview) -> list[Trend]:
+    found = []
+    for row in overview.trends:
+        values, usable = row["values"], row["usable"]
+        caption = (
+            f"{sum(values) / len(values):.1f} of {usable:g} on average" if usable else f"peak {max(values):,.0f} MB"
+        )
+        found.append(Trend(row["what"], [min(max(value / (usable or max(values)), 0), 1) for value in values], caption))
+    return found
+
+
+def step_time_notes(overview: Overview) -> Notes:
     if not overview.step_time:
         return []
     parts = [
@@ -45,7 +69,7 @@ def _ms(value: float) -> str:
     return f"{value:,.{(value < 100) + (value < 1)}f} ms"
 
 
-def scalene_notes(overview: Overview, place: Location | None) -> list[tuple[str, str]]:
+def scalene_notes(overview: Overview, place: Location | None) -> Notes:
     return [
         (
             "use",
@@ -65,7 +89,7 @@ def kill_sentence(kill: dict[str, Any]) -> str:
     return f"Out of memory: the kernel killed {who}{others}.{used}{limit}"
 
 
-def write_exhaustion(console: Console, overview: Overview) -> None:
+def exhaustion_notes(overview: Overview) -> Notes:
     (failure,) = overview.exhaustions
     holders = [row for row in overview.holders if row["device"] == failure["device"]]
     notes = [("asked", failure["request"])] if failure["request"] else []
@@ -82,4 +106,4 @@ def write_exhaustion(console: Console, overview: Overview) -> None:
         f"The program's variables hold {sum(row['held_mb'] for row in holders):,.0f} MB{in_use} on {failure['device']}."
     )
     advice = "Free the largest of these. If they are small, the step's own tensors are too large: lower the batch size."
-    write_notes(console, [*notes, ("total", total), ("fix", advice)], indent=2)
+    return [*notes, ("total", total), ("fix", advice)]

@@ -23,23 +23,22 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def write_json(reader: pa.RecordBatchReader, stream: TextIO) -> None:
     names = _distinct(reader.schema.names)
     stream.write("[")
-    for index, row in enumerate(_rows(reader)):
+    for index, row in enumerate(rows_of(reader)):
         stream.write((",\n " if index else "") + to_json(dict(zip(names, row, strict=True))))
     stream.write("]\n")
 
 
 def write_csv(reader: pa.RecordBatchReader, stream: TextIO) -> None:
     writer = csv.writer(stream, lineterminator="\n")
-    for row in itertools.chain([reader.schema.names], _rows(reader)):
+    for row in itertools.chain([reader.schema.names], rows_of(reader)):
         writer.writerow(map(_csv_cell, row))
 
 
 def write_table(reader: pa.RecordBatchReader, stream: TextIO) -> None:
-    rows = list(itertools.islice(_rows(reader), MAX_TABLE_ROWS + 1))
+    rows = list(itertools.islice(rows_of(reader), MAX_TABLE_ROWS + 1))
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for field in reader.schema:
-        is_number = any(test(field.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal))
-        table.add_column(Text(printable(field.name)), justify="right" if is_number else "left")
+        table.add_column(Text(printable(field.name)), justify="right" if is_number(field) else "left")
     for row in rows[:MAX_TABLE_ROWS]:
         table.add_row(*(Text(_table_cell(value)) for value in row))
     console = plain_console(stream)
@@ -49,7 +48,11 @@ def write_table(reader: pa.RecordBatchReader, stream: TextIO) -> None:
         console.print(f"Only the first {MAX_TABLE_ROWS} rows are shown; --format csv or json gives them all.")
 
 
-def _rows(reader: pa.RecordBatchReader) -> Iterator[tuple[Any, ...]]:
+def is_number(field: pa.Field) -> bool:
+    return any(test(field.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal))
+
+
+def rows_of(reader: pa.RecordBatchReader) -> Iterator[tuple[Any, ...]]:
     for batch in reader:
         yield from zip(*(map(jsonable, column.to_pylist()) for column in batch.columns), strict=True)
 

@@ -1,4 +1,4 @@
-"""The head of the terminal report: what ran, for how long, and how it ended."""
+"""The head of a report: what ran, for how long, and how it ended."""
 
 import contextlib
 import itertools

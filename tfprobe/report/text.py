@@ -1,6 +1,6 @@
 """A console that takes no text for markup, and labelled paragraphs on it."""
 
-import textwrap
+import os
 from typing import TextIO
 
 from rich.console import Console
@@ -8,21 +8,31 @@ from rich.text import Text
 
 from tfprobe.messages import printable
 
-PIPE_WIDTH = 100
+PIPE_WIDTH = 80
 
 
 def plain_console(stream: TextIO, pipe_width: int = PIPE_WIDTH) -> Console:
-    width = None if stream.isatty() else pipe_width
-    return Console(file=stream, markup=False, emoji=False, highlight=False, force_jupyter=False, width=width)
+    return Console(
+        file=stream,
+        markup=False,
+        emoji=False,
+        highlight=False,
+        force_jupyter=False,
+        width=None if stream.isatty() else pipe_width,
+        # Left to itself, rich would keep bold and dim.
+        color_system=None if os.environ.get("NO_COLOR") else "auto",
+    )
+
+
+def write_wrapped(console: Console, text: Text, lead: Text | None = None) -> None:
+    """The lines after the first hang clear of the lead."""
+    lead = lead or Text()
+    for index, line in enumerate(text.wrap(console, max(console.width - lead.cell_len, 20), overflow="fold")):
+        line.rstrip()
+        console.print(Text.assemble(" " * lead.cell_len if index else lead, line), soft_wrap=True)
 
 
 def write_notes(console: Console, notes: list[tuple[str, str]], indent: int = 0) -> None:
-    """Labelled paragraphs, wrapped to hang clear of their labels."""
     margin = indent + max((len(label) for label, _ in notes), default=0) + 2
     for label, note in notes:
-        lines = textwrap.wrap(
-            printable(note), max(console.width - margin, 20), break_on_hyphens=False, break_long_words=False
-        )
-        for index, line in enumerate(lines or [""]):
-            lead = (" " * indent + printable(label) * (index == 0)).ljust(margin)
-            console.print(Text.assemble((lead, "dim"), line), soft_wrap=True)
+        write_wrapped(console, Text(printable(note)), Text((" " * indent + printable(label)).ljust(margin), "dim"))

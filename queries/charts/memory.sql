@@ -1,0 +1,59 @@
+-- about: The largest memory series, each with a line fitted to the floors that memory-leak judges.
+
+WITH samples AS (
+    SELECT host, pid, time_ns, device, source, used_mb
+    FROM memory
+    WHERE source IN ('private', 'heap', 'allocator', 'nvml')
+    UNION ALL BY NAME
+    SELECT * EXCLUDE (run, processes) FROM _memory_totals WHERE (SELECT max(processes) FROM _memory_totals) > 1
+    UNION ALL BY NAME
+    SELECT host, window_id, time_ns, device, 'allocator' AS source, to_mb(in_use_bytes) AS used_mb
+    FROM allocations
+    WHERE pid IS NULL AND device != 'CPU'
+),
+points AS (
+    SELECT host, pid, window_id, device, source, min(time_ns - zero_ns) / 1e9 AS seconds,
+           min(used_mb) AS least_mb, max(used_mb) AS most_mb, arg_max(used_mb, time_ns) AS last_mb
+    FROM samples
+    JOIN _host_spans USING (host)
+    GROUP BY host, pid, window_id, device, source, (time_ns - zero_ns) // (length_ns // 400 + 1)
+),
+series AS (
+    SELECT host, pid, window_id, device, source, max(most_mb) AS peak_mb,
+           list(seconds ORDER BY seconds) AS seconds, list(round(least_mb, 2) ORDER BY seconds) AS least_mb,
+           list(round(most_mb, 2) ORDER BY seconds) AS most_mb,
+           -- A window has every allocation, so each level holds until the next.
+           window_id IS NOT NULL AS is_exact,
+           list(round(last_mb, 2) ORDER BY seconds) FILTER (window_id IS NOT NULL) AS last_mb
+    FROM points
+    GROUP BY ALL
+),
+floors AS (
+    SELECT *, (span_from_ns + eighth * eighth_ns - zero_ns) / 1e9 AS seconds
+    FROM _memory_floors
+    JOIN _host_spans USING (run, host)
+    WHERE eighth >= 3 AND NOT has_window
+),
+trends AS (
+    SELECT host, pid, window_id, device, source, 60 * regr_slope(floor_mb, seconds) AS mb_per_minute,
+           regr_intercept(floor_mb, seconds) AS trend_zero_mb, min(seconds) AS trend_from_seconds,
+           any_value(span_to_ns - zero_ns) / 1e9 AS trend_to_seconds
+    FROM floors
+    GROUP BY ALL
+    HAVING count(*) >= 3
+)
+SELECT CASE
+           WHEN s.pid IS NOT NULL THEN process_label(s.host, s.pid)
+           WHEN s.window_id IS NOT NULL THEN s.window_id::VARCHAR
+           ELSE 'all processes'
+       END AS process,
+       s.* EXCLUDE (host, pid, window_id), t.* EXCLUDE (host, pid, window_id, device, source)
+FROM series s
+LEFT JOIN trends t
+    ON (t.host, t.pid, t.window_id, t.device, t.source)
+        IS NOT DISTINCT FROM (s.host, s.pid, s.window_id, s.device, s.source)
+-- A small process that grows matters more than a large one that does not.
+QUALIFY row_number() OVER (
+    PARTITION BY s.device, s.source ORDER BY peak_mb + 10 * greatest(mb_per_minute, 0) DESC
+) <= 6
+ORDER BY s.device, peak_mb DESC

@@ -1,0 +1,77 @@
+"""Finds runs, and plain profiler traces, under TensorBoard's log folders."""
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tfprobe.messages import as_text
+from tfprobe.store.run import TRACE_SUFFIX, Run
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    name: str
+    # The files of a plain profile. A run has none.
+    traces: tuple[Path, ...]
+    is_live: bool
+    changed_ns: int
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(bytes(self.path)).hexdigest()[:16]
+
+
+def entries_under(roots: Sequence[Path]) -> Iterator[Entry]:
+    visited: set[str] = set()
+    for root in roots:
+        for parent, folders, names in os.walk(root, followlinks=True):
+            folder, real = Path(parent), os.path.realpath(parent)
+            if real in visited:
+                folders.clear()
+                continue
+            visited.add(real)
+            name = as_text(str(folder.relative_to(root.parent if len(roots) > 1 or folder == root else root)))
+            # A run's files come and go as it finishes.
+            with contextlib.suppress(OSError):
+                if "run.json" in names and _is_run(folder):
+                    folders[:] = [worker.path.name for worker in Run(folder).workers]
+                    yield _run_entry(Run(folder), name)
+                elif traces := _traces(folder, names):
+                    changed_ns = max(trace.stat().st_mtime_ns for trace in traces)
+                    yield Entry(folder, name.replace("plugins/profile/", ""), traces, False, changed_ns)
+
+
+def _traces(folder: Path, names: list[str]) -> tuple[Path, ...]:
+    files = [folder / name for name in sorted(names) if name.removesuffix(".gz").endswith(TRACE_SUFFIX)]
+    return tuple(file for file in files if not file.name.startswith(".") and file.is_file())
+
+
+def _is_run(folder: Path) -> bool:
+    """Other tools write a run.json too. A damaged run is listed, so that opening it says what is wrong."""
+    return "format_version" in _manifest(Run(folder)) or any((folder / "tables").glob("*/*.arrow"))
+
+
+def _manifest(run: Run) -> dict[str, Any]:
+    with contextlib.suppress(ValueError, RecursionError):
+        if run.manifest_path.is_file() and isinstance(fields := json.loads(run.manifest_path.read_bytes()), dict):
+            return fields
+    return {}
+
+
+def _run_entry(run: Run, name: str) -> Entry:
+    parts = run.workers or [run]
+    going = [part for part in parts if _manifest(part).get("finished") is False]
+    files = [part.manifest_path for part in (run, *parts)] + [
+        file for one in going for file in one.spool.glob("*.jsonl")
+    ]
+    times = []
+    for file in files:
+        with contextlib.suppress(OSError):
+            times.append(file.stat().st_mtime_ns)
+    return Entry(run.path, name, (), bool(going), max(times, default=0))

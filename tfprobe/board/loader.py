@@ -1,0 +1,17 @@
+"""The entry point. TensorBoard imports it unguarded but survives a failure in `load`, so all else loads there."""
+
+import argparse
+
+from tensorboard.plugins import base_plugin
+
+
+class Loader(base_plugin.TBLoader):
+    def define_flags(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument_group("tfprobe plugin").add_argument(
+            "--tfprobe_rules", metavar="DIR", action="append", help="Also load the *.sql rules in this folder."
+        )
+
+    def load(self, context: base_plugin.TBContext) -> base_plugin.TBPlugin:
+        from tfprobe.board.plugin import Plugin
+
+        return Plugin(context)

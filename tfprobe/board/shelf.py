@@ -1,0 +1,89 @@
+"""The runs that the tab can show, with the pages of those that were opened last."""
+
+import shutil
+import tempfile
+import threading
+import time
+import weakref
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tfprobe.analysis.config import DEFAULT_MEMORY_BYTES, chosen_memory_limit
+from tfprobe.board.child import in_child
+from tfprobe.board.discovery import Entry, entries_under
+from tfprobe.errors import TfprobeError
+
+MAX_KEPT = 8
+QUERY_SECONDS = 20
+# For Python and the Arrow files being read, which DuckDB's limit leaves out.
+QUERY_EXTRA_BYTES = 500 * 10**6
+MAX_QUERIES_AT_ONCE = 2
+# Reading a run in progress takes cores from it, so each reading is followed by a rest this many times as long.
+LIVE_REST = 4
+
+
+class _Opened:
+    def __init__(self, entry: Entry, rule_folders: Sequence[str]) -> None:
+        folder, began = tempfile.mkdtemp(prefix="tfprobe-"), time.monotonic()
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        source = {"path": str(entry.path), "traces": list(map(str, entry.traces)), "is_live": entry.is_live}
+        prepared = in_child("prepare", source | {"keep_in": folder, "rule_folders": list(rule_folders)})
+        self.entry, self.parts, self.windows = entry, prepared["parts"], prepared["windows"]
+        self.page = prepared["page"] | listed(entry)
+        self._rested_at = time.monotonic() + LIVE_REST * (time.monotonic() - began)
+
+    def stands_for(self, entry: Entry) -> bool:
+        return entry == self.entry or (entry.is_live and self.entry.is_live and time.monotonic() < self._rested_at)
+
+
+def listed(entry: Entry) -> dict[str, Any]:
+    return {"id": entry.id, "name": entry.name, "is_live": entry.is_live, "stamp": f"{entry.changed_ns}"}
+
+
+class Shelf:
+    def __init__(self, roots: Sequence[Path], rule_folders: Sequence[str]) -> None:
+        self._roots, self._rule_folders = roots, rule_folders
+        self._entries: dict[str, Entry] = {}
+        self._opened: dict[str, _Opened] = {}
+        self._opening: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._querying = threading.Semaphore(MAX_QUERIES_AT_ONCE)
+
+    def is_empty(self) -> bool:
+        return not any(entries_under(self._roots))
+
+    def scan(self) -> list[Entry]:
+        """The newest first."""
+        self._entries = {entry.id: entry for entry in entries_under(self._roots)}
+        return sorted(self._entries.values(), key=lambda entry: (-entry.changed_ns, entry.name))
+
+    def page(self, run: str) -> Any:
+        return self._open(run, anew=True).page
+
+    def timeline(self, run: str, part: int, window: int, from_ms: float, to_ms: float) -> Any:
+        opened = self._open(run)
+        choice = {"part": opened.parts[part], "window_id": opened.windows[str(part)][window]}
+        with self._querying:
+            return in_child("timeline", choice | {"from_ms": from_ms, "to_ms": to_ms})
+
+    def query(self, run: str, sql: str) -> Any:
+        opened, max_bytes = self._open(run), (chosen_memory_limit() or DEFAULT_MEMORY_BYTES) + QUERY_EXTRA_BYTES
+        arguments = {"path": str(opened.entry.path), "parts": opened.parts, "sql": sql}
+        with self._querying:
+            return in_child("query", arguments, QUERY_SECONDS, max_bytes)
+
+    def _open(self, run: str, anew: bool = False) -> _Opened:
+        if not anew and (opened := self._opened.get(run)):
+            return opened
+        if run not in self._entries:
+            self.scan()
+        if not (entry := self._entries.get(run)):
+            raise TfprobeError("this run is no longer in the log folder")
+        with self._opening[run]:
+            opened = self._opened.get(run)
+            if not (opened and opened.stands_for(entry)):
+                opened = _Opened(entry, self._rule_folders)
+            others = [pair for pair in self._opened.items() if pair[0] != run]
+            self._opened = dict([*others, (run, opened)][-MAX_KEPT:])
+            return opened

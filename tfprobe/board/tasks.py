@@ -1,0 +1,102 @@
+"""The child process: all that reads a run."""
+
+import dataclasses
+import itertools
+import json
+import os
+import shutil
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tfprobe.analysis import charts
+from tfprobe.analysis.catalog import catalog
+from tfprobe.analysis.config import load_config
+from tfprobe.analysis.database import open_runs, sql_errors
+from tfprobe.analysis.library import load_rules
+from tfprobe.board.child import ANSWER, REQUEST
+from tfprobe.errors import TfprobeError
+from tfprobe.report.page import page_of, shown
+from tfprobe.report.rows import is_number, rows_of
+from tfprobe.report.values import to_json
+from tfprobe.store.run import Run
+
+MAX_ROWS, MAX_CELLS, MAX_CELL_CHARACTERS = 1000, 50_000, 1000
+TIMELINE_PIXELS = 1200
+LIVE_NICENESS = 10
+# JavaScript rounds larger integers, such as times in nanoseconds.
+_MAX_EXACT = 2**53
+
+
+def prepare(path: str, traces: list[str], is_live: bool, keep_in: str, rule_folders: list[str]) -> dict[str, Any]:
+    """The page, and where later tasks find the tables."""
+    from tfprobe.ingest.opening import open_run
+    from tfprobe.ingest.profiles import import_profiles
+
+    if is_live and hasattr(os, "nice"):
+        os.nice(LIVE_NICENESS)
+    if traces:
+        imported = import_profiles(list(map(Path, traces)), Path(keep_in, "0"))
+        shutil.rmtree(imported.profiles)
+        run = Run(Path(path), (imported,))
+    else:
+        run = open_run(Path(path))
+    rules = load_rules(list(map(Path, rule_folders)))
+    page = page_of(run, rules, None, load_config(Path.cwd(), rules))
+    # A snapshot of a run in progress would go with this process.
+    parts = [
+        part.path if traces or part.path.is_relative_to(run.path) else shutil.move(part.path, Path(keep_in, str(index)))
+        for index, part in enumerate(run.parts)
+    ]
+    windows = {str(one["part"]): [row["window_id"] for row in one["charts"]["windows"]] for one in page["workers"]}
+    return {"page": shown(page), "parts": list(map(str, parts)), "windows": windows}
+
+
+def timeline(part: str, window_id: str, from_ms: float, to_ms: float) -> Any:
+    return shown(charts.timeline(Run(Path(part)), window_id, from_ms, to_ms, TIMELINE_PIXELS))
+
+
+def schema() -> Any:
+    return [dataclasses.asdict(entry) for entry in catalog()]
+
+
+def query(path: str, parts: list[str], sql: str) -> dict[str, Any]:
+    run = Run(Path(path), tuple(Run(Path(part)) for part in parts))
+    with open_runs([run]) as database, sql_errors("the query failed"):
+        database.confine()
+        if not database.only_reads(sql):
+            raise TfprobeError("the console is read-only: it takes SELECT, FROM, WITH, DESCRIBE, SUMMARIZE and SHOW")
+        reader = database.query(sql)
+        limit = min(MAX_ROWS, MAX_CELLS // max(len(reader.schema), 1))
+        rows = [list(map(_cell, row)) for row in itertools.islice(rows_of(reader), limit + 1)]
+    columns = [{"name": field.name, "is_number": is_number(field)} for field in reader.schema]
+    return {"columns": shown(columns), "rows": shown(rows[:limit]), "is_cut": len(rows) > limit}
+
+
+def _cell(value: Any) -> Any:
+    if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) <= _MAX_EXACT):
+        return value
+    text = value if isinstance(value, str) else to_json(value, ensure_ascii=False)
+    return text[:MAX_CELL_CHARACTERS] + "…" * (len(text) > MAX_CELL_CHARACTERS)
+
+
+def _end_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def main(folder: Path) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    tasks: dict[str, Callable[..., Any]] = {"prepare": prepare, "timeline": timeline, "schema": schema, "query": query}
+    request = json.loads((folder / REQUEST).read_bytes())
+    try:
+        answer = {"result": tasks[request["task"]](**request["arguments"])}
+    except (TfprobeError, OSError) as error:
+        answer = {"error": str(error)}
+    (folder / ANSWER).write_text(json.dumps(answer))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,52 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tfprobe.cli.options import RuleFoldersOption, RunArgument, TargetOption, run_at
+
+
+class DocumentFormat(StrEnum):
+    HTML = "html"
+    MARKDOWN = "markdown"
+
+
+def report(
+    path: RunArgument = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Default: RUN.html here, or stdout for Markdown."),
+    ] = None,
+    output_format: Annotated[
+        DocumentFormat | None, typer.Option("--format", help="Default: markdown if FILE ends in .md, else html.")
+    ] = None,
+    target: TargetOption = None,
+    rule_folders: RuleFoldersOption = None,
+) -> None:
+    """Write the findings and charts as one offline HTML file, or the findings as Markdown."""
+    from tfprobe.analysis.config import load_config
+    from tfprobe.analysis.library import load_rules
+    from tfprobe.analysis.rules import analyze
+    from tfprobe.cli.output import STDOUT, check_file, new_file
+    from tfprobe.messages import say
+    from tfprobe.report.account import account_of
+    from tfprobe.report.html import as_html
+    from tfprobe.report.markdown import as_markdown
+    from tfprobe.report.page import page_of
+
+    run, rules = run_at(path), load_rules(rule_folders or [])
+    config = load_config(Path.cwd(), rules)
+    if not output_format:
+        is_markdown = output and output.suffix.lower() in (".md", ".markdown")
+        output_format = DocumentFormat.MARKDOWN if is_markdown else DocumentFormat.HTML
+    output = output or (Path(f"{run.path.name}.html") if output_format == DocumentFormat.HTML else STDOUT)
+    check_file(output)
+    if output_format == DocumentFormat.HTML:
+        text = as_html(run, page_of(run, rules, target, config))
+    else:
+        text = as_markdown(account_of(run, analyze([run], rules, target, config, with_overviews=True)))
+    with new_file(output) as file:
+        file.write(text.encode())
+    if output != STDOUT:
+        say(f"wrote {output}")

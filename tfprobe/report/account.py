@@ -1,0 +1,147 @@
+"""A run's report in words, which the terminal, Markdown and the web page each lay out in their own way."""
+
+import itertools
+import re
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tfprobe.analysis.overview import Overview
+from tfprobe.analysis.verdicts import Finding, Location, Verdicts
+from tfprobe.report.overview import (
+    Notes,
+    Trend,
+    cost_sentence,
+    exhaustion_notes,
+    kill_sentence,
+    scalene_notes,
+    step_time_notes,
+    trends,
+)
+from tfprobe.report.summary import summary
+from tfprobe.store.run import Run
+
+CONTEXT_LINES = 4
+_NOTEBOOK_CELL = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|^<ipython-input")
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    place: str
+    line: int
+    # The blamed line, and those next to it that the run holds.
+    lines: list[tuple[int, str]]
+
+
+@dataclass(frozen=True)
+class Item:
+    """A finding, or with no rule, a lack of memory that ended the run."""
+
+    severity: str
+    rule: str | None
+    title: str
+    qualifier: str = ""
+    excerpt: Excerpt | None = None
+    notes: Notes = field(default_factory=list)
+    evidence: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    summary: list[str]
+    items: list[Item]
+    all_clear: str | None
+    trends: list[Trend]
+    notes: Notes
+
+
+def account_of(run: Run, verdicts: Verdicts) -> Account:
+    manifests, overviews = [part.manifest() for part in run.parts], verdicts.overviews[run.name]
+    sources = {place: text for manifest in manifests for place, text in manifest.source_lines.items()}
+    findings = [finding for finding in verdicts.findings if finding.run == run.name]
+    overview = _most_telling(overviews, findings)
+    items = [item for one in overviews for item in _lacks_of_memory(one, sources)]
+    items += [_item(finding, sources, overview) for finding in findings]
+
+    passed = [entry.rule for entry in verdicts.passed if entry.run == run.name]
+    skipped: dict[str, list[str]] = {}
+    for entry in verdicts.skipped:
+        if entry.run == run.name:
+            skipped.setdefault(entry.reason, []).append(entry.rule)
+    gaps = (f"{gap.signal}: {gap.reason}" for manifest in manifests for gap in manifest.dropped)
+    notes = (
+        step_time_notes(overview)
+        + [("cost", cost_sentence(overviews, manifests[0].source))]
+        + [("passed", ", ".join(passed))] * bool(passed)
+        + [("skipped", f"{', '.join(rules)}: {reason}") for reason, rules in skipped.items()]
+        + [("missing", gap) for gap in dict.fromkeys(gaps)]
+    )
+    all_clear = None if items else _all_clear(len(passed), sum(map(len, skipped.values())))
+    return Account(run.name, list(summary(manifests)), items, all_clear, trends(overview), notes)
+
+
+def _most_telling(overviews: list[Overview], findings: list[Finding]) -> Overview:
+    """Of a job's workers, the one with the first finding, or else the first that ran steps."""
+    blamed = [finding.evidence.get("rank") for finding in findings[:1]]
+    return max(overviews, key=lambda one: (any(row["rank"] in blamed for row in one.steps), bool(one.steps)))
+
+
+def _lacks_of_memory(overview: Overview, sources: Mapping[str, str]) -> list[Item]:
+    kills = [Item("error", None, kill_sentence(kill), evidence={"chart": "memory"}) for kill in overview.memory_kills]
+    return kills + [
+        Item(
+            "error",
+            None,
+            f"The run ended in ResourceExhaustedError on {failure['device']}",
+            excerpt=_excerpt(failure["file"] and Location(failure["file"], failure["line"]), sources),
+            notes=exhaustion_notes(overview),
+            evidence={"chart": "memory", "device": failure["device"]},
+        )
+        for failure in overview.exhaustions
+    ]
+
+
+def _all_clear(passed: int, skipped: int) -> str:
+    if not passed:
+        return "No rule had the data to judge this run."
+    return (
+        f"No faults found, but only {passed} of {passed + skipped} rules could judge."
+        if skipped > passed
+        else "No faults found."
+    )
+
+
+def _item(finding: Finding, sources: Mapping[str, str], overview: Overview) -> Item:
+    whole = "each step" if overview.steps else "the time"
+    qualifier = f" ({finding.step_share:.0%} of {whole})" if finding.step_share is not None else ""
+    qualifier += " (predicted)" * (finding.basis == "predicted")
+    qualifier += f" on rank {finding.evidence['rank']}" if "rank" in finding.evidence else ""
+    why = [("why", str(finding.evidence["why"]))] if "why" in finding.evidence else []
+    fix = f"This follows from {finding.caused_by} above, so fix that first." if finding.caused_by else finding.fix
+    notes = [*why, *scalene_notes(overview, finding.location), ("fix", fix), ("id", finding.id)]
+    excerpt = _excerpt(finding.location, sources)
+    return Item(finding.severity, finding.rule, finding.title, qualifier, excerpt, notes, finding.evidence)
+
+
+def _excerpt(place: Location | None, sources: Mapping[str, str]) -> Excerpt | None:
+    if not place:
+        return None
+    near = {number: sources.get(f"{place.file}:{number}") for number in _within_reach(place.line)}
+    stretches = (list(numbers) for held, numbers in itertools.groupby(near, lambda n: bool(near[n])) if held)
+    numbers = next((stretch for stretch in stretches if place.line in stretch), [])
+    texts = textwrap.dedent("\n".join(str(near[number]).expandtabs(4).replace("\n", " ") for number in numbers))
+    return Excerpt(_short(place), place.line, list(zip(numbers, texts.split("\n"), strict=False)))
+
+
+def _within_reach(line: int) -> range:
+    return range(line - CONTEXT_LINES, line + CONTEXT_LINES + 1)
+
+
+def _short(place: Location) -> str:
+    if _NOTEBOOK_CELL.search(place.file):
+        return f"cell line {place.line}"
+    file, here = Path(place.file), Path.cwd()
+    return f"{file.relative_to(here) if file.is_relative_to(here) else file}:{place.line}"

@@ -1,0 +1,58 @@
+"""A report for an issue or a pull request."""
+
+import re
+from collections.abc import Iterator
+
+from tfprobe.messages import printable
+from tfprobe.report.account import Account, Item
+from tfprobe.report.overview import Notes
+from tfprobe.report.shell import command_line
+
+# Markup, and what a forge would turn into a link, a mention or an emoji. No backslash stops those; a code span does.
+_ACTIVE = re.compile(r"[\\`*_\[\]<>&|~$@#]|:\S|(?i:www\.|gh-\d)")
+_WORD = re.compile(r"(?P<word>[^ ]+?)(?P<punctuation>[.,;:]?)(?= |$)")
+
+
+def as_markdown(account: Account) -> str:
+    blocks = [f"## tfprobe: {_code(account.name)}", _bullets([("run", line) for line in account.summary])]
+    for item in account.items:
+        blocks += _blocks(item, account.name)
+    blocks += [f"**{account.all_clear}**" if account.all_clear else "### The run"]
+    blocks += [_bullets([(trend.label, trend.drawn()) for trend in account.trends] + account.notes)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _blocks(item: Item, run_name: str) -> Iterator[str]:
+    yield f"### {item.severity.capitalize()}: {_text(item.title + item.qualifier)}"
+    if item.excerpt:
+        yield f"At {_code(item.excerpt.place)}"
+        marked = [f"{'>' if n == item.excerpt.line else ' '} {n:>4}  {text}" for n, text in item.excerpt.lines]
+        yield _fenced(marked, "python") if marked else ""
+    yield _bullets(item.notes)
+    if query := item.evidence.get("query"):
+        yield _fenced([command_line("tfprobe sql", [run_name, str(query)])], "sh")
+
+
+def _bullets(notes: Notes) -> str:
+    return "\n".join(f"- **{_text(label)}** {_text(note)}" for label, note in notes)
+
+
+def _text(text: str) -> str:
+    def inert(match: re.Match[str]) -> str:
+        return _code(match["word"]) + match["punctuation"] if _ACTIVE.search(match["word"]) else match[0]
+
+    return _WORD.sub(inert, printable(text))
+
+
+def _code(text: str) -> str:
+    ticks, space = _longer_ticks(text, 1), " " * ("`" in text)
+    return f"{ticks}{space}{printable(text)}{space}{ticks}"
+
+
+def _fenced(lines: list[str], language: str) -> str:
+    fence = _longer_ticks(" ".join(lines), 3)
+    return "\n".join([fence + language, *map(printable, lines), fence])
+
+
+def _longer_ticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(ticks) + 1 for ticks in re.findall("`+", text))])

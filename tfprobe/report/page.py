@@ -1,0 +1,44 @@
+"""What the web page shows of a run, as data. The TensorBoard tab and the HTML report draw it with the same code."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from tfprobe.analysis.charts import chart_queries
+from tfprobe.analysis.config import Config
+from tfprobe.analysis.rules import analyze
+from tfprobe.analysis.sql_file import SqlFile
+from tfprobe.messages import printable
+from tfprobe.report.account import account_of
+from tfprobe.report.shell import command_line
+from tfprobe.report.values import jsonable
+from tfprobe.store.run import Run
+
+MAX_WORKERS = 8
+
+
+def page_of(run: Run, rules: Mapping[str, SqlFile], target: str | None, config: Config) -> dict[str, Any]:
+    verdicts = analyze([run], rules, target, config, with_overviews=True, charts=chart_queries())
+    account = dataclasses.asdict(account_of(run, verdicts))
+    for item in account["items"]:
+        if query := item["evidence"].get("query"):
+            item["command"] = command_line("tfprobe sql", [run.name, str(query)])
+    manifests = [part.manifest() for part in run.parts]
+    workers = [
+        {"part": index, "rank": manifest.rank, "charts": charts}
+        for index, (manifest, charts) in enumerate(zip(manifests, verdicts.charts[run.name], strict=True))
+    ]
+    blamed = {finding.evidence.get("rank") for finding in verdicts.findings}
+    workers.sort(key=lambda worker: worker["rank"] not in blamed)
+    return account | {"source": manifests[0].source, "workers": workers[:MAX_WORKERS], "all_workers": len(workers)}
+
+
+def shown(value: Any) -> Any:
+    """As JSON, with no character that could hide or reorder the text around it."""
+    match value:
+        case dict():
+            return {printable(str(key)): shown(item) for key, item in value.items()}
+        case list() | tuple():
+            return [shown(item) for item in value]
+    plain = jsonable(value)
+    return printable(plain) if isinstance(plain, str) else plain

@@ -1,0 +1,141 @@
+// Starts the TensorBoard tab, and keeps it up with the log folder. Addresses are relative, for --path_prefix.
+
+import { App } from "./app.js";
+import { code, empty, failure, fill, h, picker, waiting } from "./dom.js";
+
+const POLL_MS = 3000;
+// Listing a large log folder is slow, so the rest between two listings is at least this many times as long as one.
+const POLL_REST = 10;
+
+export async function render() {
+  await Promise.all([
+    load(h("link", { rel: "stylesheet", href: "static/style.css" })),
+    load(h("script", { src: "static/plotly.min.js" })),
+  ]);
+  await new Board().watch();
+}
+
+function load(element) {
+  return new Promise((onload, onerror) => document.head.append(Object.assign(element, { onload, onerror })));
+}
+
+async function ask(route, request = {}) {
+  const response = await fetch(route, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(request),
+  }).catch(() => {
+    throw new Error("TensorBoard does not answer. Is it still running?");
+  });
+  if (!response.ok) throw new Error(`TensorBoard answered ${response.status}. Its log has the cause.`);
+  const { result, error } = await response.json();
+  if (error) throw new Error(error);
+  return result;
+}
+
+class Board {
+  runs = [];
+  chosen = null;
+  // The stamp of the chosen run when it was last read, with success or not.
+  stamp = null;
+  controls = h("div", { className: "controls" });
+  follow = h("input", { type: "checkbox", checked: true });
+  trouble = h("span", { className: "trouble", role: "alert" });
+
+  constructor() {
+    let schema;
+    const ofRun = (route) => (request) => ask(route, { run: this.chosen, ...request });
+    const forget = (error) => {
+      schema = null;
+      throw error;
+    };
+    const server = {
+      query: ofRun("query"),
+      timeline: ofRun("timeline"),
+      schema: () => (schema ??= ask("schema").catch(forget)),
+    };
+    this.app = new App([this.controls, this.trouble], server);
+    const outer = parent.document.body;
+    const followTheme = () => this.app.setTheme(outer.classList.contains("dark-mode"));
+    new MutationObserver(followTheme).observe(outer, { attributeFilter: ["class"] });
+    followTheme();
+    this.app.say(waiting("Looking for runs…"));
+  }
+
+  async watch() {
+    for (let isFirst = true; ; isFirst = false) {
+      const began = performance.now();
+      // TensorBoard keeps a tab that is out of sight alive.
+      if (isFirst || (!document.hidden && document.body.clientWidth)) await this.refresh();
+      await new Promise((resume) => setTimeout(resume, Math.max(POLL_MS, POLL_REST * (performance.now() - began))));
+    }
+  }
+
+  async refresh() {
+    let listing;
+    try {
+      listing = await ask("runs");
+    } catch (error) {
+      return fill(this.trouble, error.message);
+    }
+    fill(this.trouble);
+    const names = (runs) => JSON.stringify(runs.map((run) => [run.id, run.is_live]).sort());
+    const hasChanged = names(listing.runs) !== names(this.runs);
+    this.runs = listing.runs;
+    const run = this.runs.find(({ id }) => id === this.chosen);
+    if (!this.runs.length) this.showNoRuns(listing.places);
+    else if (!run)
+      this.choose((this.runs.find(({ id }) => id === sessionStorage.getItem("tfprobe.run")) ?? this.runs[0]).id);
+    else if (run.stamp !== this.stamp && this.follow.checked && !this.reading) this.read();
+    if (hasChanged) this.drawControls();
+  }
+
+  choose(id) {
+    this.chosen = id;
+    this.follow.checked = true;
+    sessionStorage.setItem("tfprobe.run", id);
+    this.drawControls();
+    this.app.say(waiting("Reading the run…"));
+    this.read();
+  }
+
+  async read() {
+    const run = this.runs.find(({ id }) => id === this.chosen);
+    const reading = (this.reading = ask("page", { run: run.id }));
+    const outcome = await reading.catch((error) => error);
+    if (reading !== this.reading) return;
+    this.reading = null;
+    const isNew = (outcome.stamp ?? run.stamp) !== this.stamp || !this.app.page;
+    this.stamp = outcome.stamp ?? run.stamp;
+    if (!(outcome instanceof Error)) return isNew && this.app.show(outcome);
+    // A run that is just ending can fail once, and its next stamp brings another try.
+    if (this.app.page) return fill(this.trouble, outcome.message);
+    this.app.say([
+      empty(`${run.name} could not be read`, "It is tried again whenever its files change."),
+      failure(outcome.message),
+    ]);
+  }
+
+  drawControls() {
+    const options = this.runs.map((run) => [run.id, run.name + (run.is_live ? " (unfinished)" : "")]);
+    const isLive = this.runs.some((run) => run.id === this.chosen && run.is_live);
+    const follow = (isLive || !this.follow.checked) && h("label", { className: "live" }, this.follow, "Follow live");
+    fill(this.controls, options.length > 0 && picker("Run", options, this.chosen, (id) => this.choose(id)), follow);
+  }
+
+  showNoRuns(places) {
+    if (this.chosen === "") return;
+    this.chosen = "";
+    this.reading = null;
+    const remote =
+      places.some((place) => place.includes("://")) &&
+      " tfprobe reads only local folders, so copy remote logs here first.";
+    const advice = [
+      "Record one with ",
+      code(`tfprobe trace -o ${places[0] || "RUNS"}/first train.py`),
+      ", or put a folder with *.xplane.pb profiles there. It will appear by itself.",
+      remote,
+    ];
+    this.app.say(empty(`No runs or profiles in ${places.join(", ") || "the log folder"}`, advice));
+  }
+}

@@ -1,0 +1,101 @@
+// Memory per process and device, with the fitted trend.
+
+import { card } from "./dom.js";
+import { figure, grouped } from "./format.js";
+import { tooShort } from "./lacks.js";
+import { axis, color, faded, hover, inert, plot, timeAxis } from "./plot.js";
+import { line, name, number, process, table, text } from "./table.js";
+
+const SOURCES = {
+  private: "resident",
+  total: "resident",
+  heap: "live heap",
+  allocator: "TensorFlow's allocator",
+  nvml: "NVML",
+};
+const ABOUT = "Dashed lines are fitted to the lowest levels after warm-up, which is what the memory-leak rule judges.";
+
+export function memoryView({ page, charts }) {
+  if (!charts.memory.length) return tooShort(page, "memory samples");
+  const devices = grouped(charts.memory, (series) => series.device).map(([device]) => device);
+  const hasTrend = (device) =>
+    charts.memory.some((series) => series.device === device && series.mb_per_minute !== null);
+  const figures = [number("Objects", "objects"), number("Held, MB", "held_mb"), number("Growth, MB", "growth_mb")];
+  const holders = table("Holders", charts.holders, [
+    name("Variable", "path"),
+    text("Type", "type"),
+    text("Device", "device"),
+    line,
+    process,
+    ...figures,
+  ]);
+  return [
+    devices.map((device) =>
+      card(
+        device === "CPU" ? "Host memory" : `Memory on ${device}`,
+        hasTrend(device) && ABOUT,
+        memoryChart(charts, { device }),
+      ),
+    ),
+    card("What holds it", "The program's variables, at the last census.", holders),
+  ];
+}
+
+/** Allocations that came and went between two points. */
+function peaks({ most_mb: most, last_mb: last }, hue) {
+  return { symmetric: false, array: most.map((mb, at) => mb - last[at]), width: 0, thickness: 1, color: hue };
+}
+
+/** Seconds of noise would look alarming as a rate a minute. */
+function growth({ mb_per_minute: slope, trend_from_seconds: from, trend_to_seconds: to }) {
+  if (slope === null) return "";
+  const [mb, span] =
+    to - from < 60 ? [(slope * (to - from)) / 60, ` in ${figure(Math.round(to - from))} s`] : [slope, "/min"];
+  const rounded = Math.round(10 * mb) / 10;
+  return `${rounded < 0 ? "−" : "+"}${figure(Math.abs(rounded))} MB${span}`;
+}
+
+export function memoryChart(charts, { device = "CPU" }) {
+  const all = charts.memory.filter((series) => series.device === device && series.peak_mb > 0);
+  if (!all.length) return null;
+  const isShared = new Set(all.map((series) => series.process)).size > 1;
+  const traces = all.flatMap((series, index) => {
+    const rate = growth(series);
+    const label = [isShared && series.process, SOURCES[series.source]].filter(Boolean).join(", ");
+    const shape = series.is_exact ? "hv" : "linear";
+    const shared = { legendgroup: `${index}`, mode: "lines", showlegend: false, hoverinfo: "skip" };
+    const band = {
+      ...shared,
+      x: [...series.seconds, ...series.seconds.toReversed()],
+      y: [...series.most_mb, ...series.least_mb.toReversed()],
+      fill: "toself",
+      fillcolor: faded(color(index), 0.2),
+      line: { width: 0 },
+    };
+    const floor = {
+      legendgroup: `${index}`,
+      name: inert(rate ? `${label}: ${rate}` : label),
+      mode: series.seconds.length > 1 ? "lines" : "markers",
+      x: series.seconds,
+      y: series.is_exact ? series.last_mb : series.least_mb,
+      hovertext: series.least_mb.map((mb, at) =>
+        hover(
+          label,
+          `${[...new Set([figure(mb), figure(series.most_mb[at])])].join(" to ")} MB at ${figure(series.seconds[at])} s`,
+        ),
+      ),
+      line: { color: color(index), width: 1.75, shape },
+    };
+    if (!rate) return series.is_exact ? [{ ...floor, error_y: peaks(series, color(index)) }] : [band, floor];
+    const ends = [series.trend_from_seconds, series.trend_to_seconds];
+    const y = ends.map((seconds) => series.trend_zero_mb + (series.mb_per_minute * seconds) / 60);
+    return [band, floor, { ...shared, x: ends, y, line: { color: color("text"), width: 1.25, dash: "dash" } }];
+  });
+  const layout = {
+    height: 290 + 20 * Math.floor(all.length / 3),
+    showlegend: true,
+    xaxis: timeAxis(),
+    yaxis: axis("MB", { rangemode: "tozero", tickformat: ",~r" }),
+  };
+  return plot(`Memory on ${device}`, traces, layout);
+}
