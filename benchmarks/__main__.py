@@ -9,10 +9,10 @@ import tempfile
 from pathlib import Path
 
 import tfprobe
-from benchmarks import long_runs, reading, startup, training
+from benchmarks import long_runs, reading, startup, training, viewing
 
 PACKAGES = ("tensorflow", "keras", "duckdb", "xprof", "py-spy", "scalene")
-SECTIONS = ("turns", "training", "reading", "long", "day", "startup")
+SECTIONS = ("turns", "training", "reading", "viewing", "long", "day", "startup")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--only", action="append", choices=SECTIONS, help="May be repeated. Default: every section.")
@@ -39,6 +39,8 @@ for section in options.only or SECTIONS:
                     training.report(Path(scratch), model, options.seconds, options.rounds, options.peer_rounds)
             case "reading":
                 reading.report(Path(scratch), options.rounds)
+            case "viewing":
+                viewing.report(Path(scratch))
             case "long":
                 long_runs.report_traced(Path(scratch), options.seconds)
             case "day":

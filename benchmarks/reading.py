@@ -16,7 +16,7 @@ TRIAL_STEPS = 50
 def report(folder: Path, rounds: int) -> None:
     rows, medians = [], {}
     for size_mb in SIZES_MB:
-        trace = _make_trace(folder, size_mb)
+        trace = make_trace(folder, size_mb)
         outcomes: dict[str, list[Outcome]] = defaultdict(list)
         for number in range(rounds):
             for reader in in_turn((_read_with_tfprobe, _read_with_xprof), number):
@@ -37,7 +37,7 @@ def report(folder: Path, rounds: int) -> None:
         )
 
 
-def _make_trace(folder: Path, size_mb: int) -> Path:
+def make_trace(folder: Path, size_mb: int) -> Path:
     """A real trace of the small LSTM, with as many steps as fill the size."""
 
     def profile(steps: int) -> Path:

@@ -1,0 +1,298 @@
+"""The TensorBoard tab and the HTML report, in a real browser."""
+
+import contextlib
+import json
+import re
+import shutil
+import signal
+import sys
+import urllib.error
+import urllib.request
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+from support.browser import VIEWS, Front, Visit, chromium
+from support.cli import PROGRAMS, TFPROBE, line_of, refusal, started, tfprobe, trace, wait_until
+from support.showcase import FORMULA, MARKUP, gpu_trace, hostile_run, leaking_scene
+
+from tfprobe.board.child import in_child
+from tfprobe.errors import TfprobeError
+
+TENSORBOARD = Path(sys.executable).with_name("tensorboard")
+PREFIX = "/behind/a/proxy"
+PROGRAM = PROGRAMS / "showcase.py"
+HOSTILE_NAME = FORMULA + MARKUP
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def logs(tmp_path_factory):
+    logs, scratch = tmp_path_factory.mktemp("logs"), tmp_path_factory.mktemp("scratch")
+    trace(scratch, "--target", "gpu", PROGRAM).run.rename(logs / "traced")
+    leaking_scene(scratch).finish().path.rename(logs / "leaking")
+    hostile_run(scratch).path.rename(logs / HOSTILE_NAME)
+    gpu_trace().save(logs / "old" / "plugins" / "profile" / "monday" / "host.xplane.pb")
+    shutil.copytree(logs / "leaking", logs / "damaged")
+    next((logs / "damaged" / "tables").rglob("*.arrow")).write_bytes(b"cut short")
+    return logs
+
+
+@contextlib.contextmanager
+def serving(folder, *command, **options):
+    """The server's address and its process."""
+    with (folder / "server.log").open("w") as log, started(*command, stderr=log, stdout=log, **options) as server:
+        said = wait_until(lambda: re.search(r"http://127\.0\.0\.1:\d+/[\w/]*", (folder / "server.log").read_text()))
+        yield said[0], server
+
+
+@pytest.fixture(scope="module")
+def board(logs, tmp_path_factory):
+    flags = ("--logdir", logs, "--host", "127.0.0.1", "--port", 0, "--path_prefix", PREFIX, "--load_fast=false")
+    with serving(tmp_path_factory.mktemp("board"), TENSORBOARD, *flags) as (address, _):
+        yield address
+
+
+@contextlib.contextmanager
+def visiting(browser, address, **options):
+    visit = Visit(browser, address, **options)
+    with visit.context:
+        yield visit
+    assert (visit.errors, visit.outside) == ([], [])
+
+
+def tab_of(visit):
+    return Front(visit.page.frame_locator("iframe[src*=tfprobe]"))
+
+
+@pytest.fixture
+def tab(browser, board):
+    with visiting(browser, f"{board}#tfprobe") as visit:
+        yield tab_of(visit)
+
+
+@pytest.fixture(params=["tab", "report"])
+def front_of(request, browser, logs, tmp_path):
+    """Opens a run in the tab, or as a report."""
+    with contextlib.ExitStack() as stack:
+
+        def open_run(name):
+            if request.param == "tab":
+                front = request.getfixturevalue("tab")
+                front.choose_run(name)
+                return front
+            assert tfprobe("report", logs / name, "-o", tmp_path / "report.html").returncode == 0
+            front = Front(
+                stack.enter_context(visiting(browser, (tmp_path / "report.html").as_uri(), offline=True)).page
+            )
+            front.drawn()
+            return front
+
+        yield open_run
+
+
+def post(board, route, **request):
+    asked = urllib.request.Request(
+        f"{board}data/plugin/tfprobe/{route}", json.dumps(request).encode(), {"Content-Type": "application/json"}
+    )
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(asked) as response:
+        return json.load(response)
+
+
+def ask(board, sql):
+    (run,) = [run["id"] for run in post(board, "runs")["result"]["runs"] if run["name"] == "leaking"]
+    return post(board, "query", run=run, sql=sql)
+
+
+def test_every_view_shows_a_traced_run(front_of, logs):
+    front = front_of("traced")
+    findings = json.loads(tfprobe("analyze", logs / "traced", "--format", "json").stdout)["findings"]
+    expect(front.main.locator(".finding h2")).to_contain_text([finding["title"] for finding in findings])
+    embedding = front.main.locator(".finding", has_text="dense-embedding-update:words")
+    expect(embedding.locator(".blamed")).to_contain_text("Embedding(300_000")
+    expect(embedding.get_by_role("figure", name="Ops")).to_contain_text("adam/")
+    expect(front.main.locator(".finding", has_text="non-cudnn-rnn").locator(".excerpt")).to_contain_text('"relu"')
+
+    front.open("Steps")
+    assert front.rows("Loops")[0]["Steps"] == "100"
+    assert sum(len(series["y"]) for series in front.traces("Step time")) == 100
+    assert sum(series["x"][0] for series in front.traces("Where a step goes")) == pytest.approx(1, abs=0.01)
+    expect(front.open("Memory")).to_contain_text("live heap")
+    expect(front.open("Threads")).to_contain_text("tf_Compute")
+    front.open("Devices")
+    assert {row["Device"] for row in front.rows("Placements")} == {"CPU"}
+    front.open("RNNs")
+    (layer,) = front.rows("RNN layers")
+    assert (layer["Path"], layer["Ruled out by"]) == ("generic loop", "activation=relu")
+    expect(front.open("Python")).to_contain_text(f"showcase.py:{line_of(PROGRAM, 'model.fit')}")
+    expect(front.open("Timeline")).to_contain_text("tf_Compute")
+
+
+def test_the_op_table_sorts_and_filters(front_of):
+    front = front_of("traced")
+    front.open("Ops").get_by_role("button", name="Runs").click()
+    runs = [int(row["Runs"].replace(",", "")) for row in front.rows("Ops")]
+    assert runs == sorted(runs, reverse=True) != sorted(runs)
+    front.main.get_by_role("searchbox").fill(" matmul")
+    assert 0 < len(front.rows("Ops")) < len(runs)
+    assert all("matmul" in str(row).lower() for row in front.rows("Ops"))
+
+
+def test_a_leak_is_proved_by_its_trend_and_missing_views_say_why(front_of):
+    front = front_of("leaking")
+    expect(front.chart("Memory on CPU")).to_contain_text(re.compile(r"resident: \+\d{3} MB in \d\d s"))
+    (trend,) = [series for series in front.traces("Memory on CPU") if series["line"].get("dash")]
+    assert trend["y"] == pytest.approx([500 + 10 * seconds for seconds in trend["x"]], abs=5)
+    front.open("Threads")
+    running, _, usable, heat = front.traces("Threads")
+    assert (running["y"][-1], usable["y"][-1], sum(row[-1] for row in heat["z"])) == (3, 8, 3)
+    expect(front.open("Timeline")).to_contain_text("--steps 10:20")
+
+
+def test_names_stay_text(front_of):
+    front = front_of(HOSTILE_NAME)
+    expect(front.root.locator("header")).to_contain_text(HOSTILE_NAME)
+    for view in VIEWS:
+        expect(front.open(view)).to_contain_text(re.compile("<img|<script"))
+        assert front.root.locator("body img, body b, main a, tspan[style*=bold]").count() == 0
+    front.open("Memory")
+    assert front.rows("Holders")[0]["Type"] == FORMULA
+
+
+def test_a_plain_profile_gets_verdicts_and_a_timeline_and_is_left_alone(tab, logs):
+    expect(tab.choose_run("old/monday")).to_contain_text("ResourceGather runs on the CPU in a GPU run")
+    tab.open("Devices")
+    assert [(row["From"], row["Copies"], row["MB"]) for row in tab.rows("Copies")] == [("embed/lookup", "3", "24")]
+    expect(tab.open("Threads")).to_contain_text("tfprobe trace train.py")
+    tab.open("Timeline")
+    kernels = next(series for series in tab.traces("Timeline") if series["name"] == "kernels")
+    assert (kernels["base"], kernels["x"]) == ([1, 101, 201], [10, 10, 10])
+    tab.main.get_by_role("button", name="Zoom in").click()
+    expect(tab.main).to_contain_text("Showing 74.8 ms")
+    assert [path.name for path in (logs / "old").rglob("*") if path.is_file()] == ["host.xplane.pb"]
+
+
+def test_the_stock_profile_tab_opens_the_same_windows(browser, board):
+    visit = Visit(browser, f"{board}#profile")
+    with visit.context:
+        profile = visit.page.frame_locator("iframe[src*=profile]")
+        profile.get_by_role("combobox").nth(0).click()
+        profile.get_by_role("option", name="traced/window-").first.click()
+        expect(profile.get_by_text("Performance Summary")).to_be_visible()
+        profile.get_by_role("combobox").nth(1).click()
+        with visit.page.expect_response(re.compile(r"/data\?run=traced.*tag=framework_op_stats")) as stats:
+            profile.get_by_role("option", name="Framework Op Stats").click()
+        assert "adam/UnsortedSegmentSum" in stats.value.text()
+    # That tab asks Google for a chart library and a font, and logs errors without them.
+    assert {urlsplit(address).hostname for address in visit.outside} <= {"www.gstatic.com", "fonts.googleapis.com"}
+
+
+def test_a_damaged_run_says_so_and_the_others_still_open(tab):
+    expect(tab.choose_run("damaged")).to_contain_text("is damaged")
+    expect(tab.choose_run("leaking")).to_contain_text("Memory grows")
+
+
+def test_the_console_runs_a_findings_query_and_keeps_saved_ones(browser, board):
+    with visiting(browser, f"{board}#tfprobe") as visit:
+        tab = tab_of(visit)
+        tab.choose_run("leaking").get_by_title("Open in the SQL console").click()
+        expect(tab.drawn().locator(".results table")).to_be_visible()
+        expect(tab.main.locator(".schema")).to_contain_text("thread_samples")
+        expect(tab.query("FROM nowhere")).to_contain_text("nowhere does not exist")
+        tab.query(f"SELECT start_ns + 1 AS exact, '{MARKUP}' AS name FROM runs")
+        assert tab.rows("Result") == [{"exact": "1700000000000000001", "name": MARKUP}]
+        tab.main.get_by_label("Name this query").fill("Mine")
+        tab.main.get_by_role("button", name="Save").click()
+        visit.page.reload()
+        tab.open("SQL").get_by_role("button", name="Mine", exact=True).click()
+        expect(tab.main.locator(".results")).to_contain_text("1700000000000000001")
+
+
+def test_the_console_reaches_nothing_beyond_the_run(board, tmp_path):
+    (tmp_path / "private.csv").write_text("word\nsesame")
+    for sql, words in [
+        (f"FROM '{tmp_path}/private.csv'", "disabled"),
+        (f"FROM read_text('{tmp_path}/private.csv')", "disabled"),
+        (f"FROM glob('{tmp_path}/*')", "disabled"),
+        (f"FROM read_text('{board}')", "disabled"),
+        (f"COPY (FROM runs) TO '{tmp_path}/out.csv'", "read-only"),
+        (f"SELECT 1; ATTACH '{tmp_path}/out.db'", "read-only"),
+        ("LOAD httpfs", "read-only"),
+        ("SET enable_external_access = true", "read-only"),
+        ("DROP VIEW runs", "read-only"),
+    ]:
+        assert words in ask(board, sql)["error"], sql
+    assert [path.name for path in tmp_path.iterdir()] == ["private.csv"]
+
+
+def test_the_console_has_limits_on_rows_time_and_memory(board, logs):
+    many = ask(board, "FROM range(1000000000)")["result"]
+    assert (len(many["rows"]), many["is_cut"]) == (1000, True)
+    endless = {
+        "path": "run",
+        "parts": [str(logs / "leaking")],
+        "sql": "SELECT max(hash(range)) FROM range(1e15::BIGINT)",
+    }
+    with pytest.raises(TfprobeError, match="stopped after 2 seconds"):
+        in_child("query", endless, seconds=2)
+    assert "memory" in ask(board, "SELECT list(repeat(range::VARCHAR, 1000)) FROM range(1e9::BIGINT)")["error"].lower()
+    assert ask(board, "SELECT count(*) FROM runs")["result"]["rows"] == [[1]]
+
+
+def test_another_site_cannot_send_a_query(board):
+    as_a_form = urllib.request.Request(f"{board}data/plugin/tfprobe/query", b"{}", {"Content-Type": "text/plain"})
+    with pytest.raises(urllib.error.HTTPError, match="400"):
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(as_a_form)
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_theme_follows_the_reader(browser, board, logs, tmp_path, scheme):
+    tfprobe("report", logs / "leaking", "-o", tmp_path / "report.html")
+    with visiting(browser, f"{board}#tfprobe", color_scheme=scheme) as visit:
+        tab_of(visit).choose_run("leaking")
+        assert tab_of(visit).is_dark() == (scheme == "dark")
+        visit.page.goto((tmp_path / "report.html").as_uri())
+        assert Front(visit.page).is_dark() == (scheme == "dark")
+        visit.page.get_by_role("button", name="Light or dark").click()
+        assert Front(visit.page).is_dark() != (scheme == "dark")
+
+
+def test_view_stays_on_loopback_follows_a_live_run_and_leaves_nothing(browser, tmp_path):
+    runs, scratch = tmp_path / "runs", tmp_path / "scratch"
+    for folder in (runs, scratch):
+        folder.mkdir()
+    with serving(tmp_path, TFPROBE, "view", runs, "--port", 0, env={"TMPDIR": str(scratch)}) as (address, server):
+        listening = [one.laddr for one in psutil.Process(server.pid).net_connections() if one.status == "LISTEN"]
+        assert [place.ip for place in listening] == ["127.0.0.1"]
+        with visiting(browser, f"{address}#tfprobe") as visit:
+            tab = tab_of(visit)
+            expect(tab.main).to_contain_text("No runs or profiles")
+            with started(TFPROBE, "trace", "-o", runs / "live", PROGRAMS / "stepper.py") as tracing:
+                expect(tab.root.get_by_label("Follow live")).to_be_checked()
+                steps = tab.open("Steps").get_by_role("table", name="Loops").locator("td.number").first
+                expect(steps).not_to_have_text(steps.text_content())
+                output, _ = tracing.communicate()
+            expect(steps).to_have_text(f"{len(output.splitlines()) - 1:,}")
+            expect(tab.root.get_by_label("Follow live")).to_have_count(0)
+        server.send_signal(signal.SIGINT)
+        assert server.wait(60) == 0
+    assert list(scratch.glob("tfprobe*")) == []
+
+
+def test_a_plugin_that_cannot_load_leaves_tensorboard_running(logs, tmp_path):
+    (tmp_path / "msgspec.py").write_text("raise ImportError('a broken install')")
+    command = (TENSORBOARD, "--logdir", logs, "--host", "127.0.0.1", "--port", 0, "--load_fast=false")
+    with serving(tmp_path, *command, env={"PYTHONPATH": str(tmp_path)}) as (address, _):
+        listing = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}data/plugins_listing")
+        assert json.load(listing).keys() & {"scalars", "tfprobe"} == {"scalars"}
+
+
+def test_view_refuses_what_is_no_folder(tmp_path):
+    assert "is not a folder" in refusal("view", tmp_path / "missing")
