@@ -200,8 +200,8 @@ judged AS (
 (
     SELECT kind, replace(kind, 'crowded', 'pool') AS subject,
            if(kind IN ('crowded', 'serial_op', 'waiting'), 'note', 'warning') AS severity,
-           if(kind IN ('python', 'serial_op', 'waiting'), ['input-bound', 'retracing', 'eager-overhead'], NULL)
-               AS caused_by,
+           if(kind IN ('python', 'serial_op', 'waiting'),
+              ['input-bound', 'retracing', 'eager-overhead', 'scaling-loss'], NULL) AS caused_by,
            cause AS setting, busy_cores, usable_cores, steady_seconds, large_op_share, unnest(blamed),
            if(kind = 'binding', launch_cores, NULL) AS launch_cores,
            if(kind = 'build', openmp, NULL) AS openmp,

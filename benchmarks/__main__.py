@@ -9,10 +9,10 @@ import tempfile
 from pathlib import Path
 
 import tfprobe
-from benchmarks import long_runs, reading, startup, training, viewing
+from benchmarks import comparing, fleet, long_runs, reading, startup, training, viewing
 
 PACKAGES = ("tensorflow", "keras", "duckdb", "xprof", "py-spy", "scalene")
-SECTIONS = ("turns", "training", "reading", "viewing", "long", "day", "startup")
+SECTIONS = ("turns", "training", "reading", "viewing", "diff", "fleet", "long", "day", "startup")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--only", action="append", choices=SECTIONS, help="May be repeated. Default: every section.")
@@ -41,6 +41,11 @@ for section in options.only or SECTIONS:
                 reading.report(Path(scratch), options.rounds)
             case "viewing":
                 viewing.report(Path(scratch))
+            case "diff":
+                for model in options.model or training.MODELS:
+                    comparing.report(Path(scratch), model)
+            case "fleet":
+                fleet.report(Path(scratch))
             case "long":
                 long_runs.report_traced(Path(scratch), options.seconds)
             case "day":

@@ -30,6 +30,14 @@ CREATE MACRO is_bookkeeping_op(op_type) AS regexp_full_match(op_type,
     || '|Collective.*|_?Nccl.*|Horovod.*|Mutex.*|ConsumeMutexLock'
 );
 
+-- A program that starts its own workers has one row in runs, with no rank.
+CREATE MACRO is_within(process_rank, traced_rank) AS coalesce(process_rank = traced_rank, traced_rank IS NULL);
+
+-- The op's own event is asynchronous, and shows none of the wait.
+CREATE MACRO is_input_wait(name) AS name IN ('IteratorGetNextOp::DoCompute', 'IteratorGetNextAsOptionalOp::DoCompute');
+
+CREATE MACRO is_collective_kernel(name) AS regexp_matches(name, '^(void )?[nr]ccl');
+
 -- Whether tfprobe started the program, or was started by it. Import and attach see nothing of its inside.
 CREATE MACRO was_traced() AS EXISTS (FROM runs WHERE made_by != 'attach');
 

@@ -1,7 +1,7 @@
 -- about: Each window's time, split into parts that do not overlap. A moment goes to the first part that claims it.
 
 WITH claims AS (
-    SELECT run, window_id, 'gpu' AS claim, start_ns, end_ns FROM kernels
+    SELECT run, window_id, 'gpu' AS claim, start_ns, end_ns FROM kernels WHERE NOT is_collective_kernel(name)
     UNION ALL
     SELECT run, window_id, 'cpu', start_ns, end_ns
     FROM _step_ops JOIN _gpu_use USING (run, host)
@@ -9,10 +9,9 @@ WITH claims AS (
     UNION ALL
     SELECT run, window_id, 'copy', start_ns, end_ns FROM copies
     UNION ALL
-    -- The op's own event is asynchronous, and shows none of the wait.
-    SELECT run, window_id, 'wait', start_ns, end_ns
-    FROM _other_events
-    WHERE name IN ('IteratorGetNextOp::DoCompute', 'IteratorGetNextAsOptionalOp::DoCompute')
+    SELECT run, window_id, 'collective', start_ns, end_ns FROM _collectives
+    UNION ALL
+    SELECT run, window_id, 'wait', start_ns, end_ns FROM _other_events WHERE is_input_wait(name)
     UNION ALL
     SELECT run, window_id, 'python_input', start_ns, end_ns FROM _host_ops
     WHERE role = 'input' AND op_type LIKE '%PyFunc%'
@@ -39,6 +38,7 @@ moments AS (
                WHEN sum(if(claim = 'gpu', change, 0)) OVER so_far > 0 THEN 'gpu'
                WHEN sum(if(claim = 'cpu', change, 0)) OVER so_far > 0 THEN 'cpu'
                WHEN sum(if(claim = 'copy', change, 0)) OVER so_far > 0 THEN 'copy'
+               WHEN sum(if(claim = 'collective', change, 0)) OVER so_far > 0 THEN 'collective'
                WHEN sum(if(claim = 'wait', change, 0)) OVER so_far > 0 THEN 'input'
                WHEN sum(if(claim = 'call', change, 0)) OVER so_far > 0 THEN 'runtime'
                ELSE 'python'

@@ -16,16 +16,17 @@ WITH used AS (
     GROUP BY ALL
 ),
 stepping AS (
-    SELECT run, host, rank, min(start_ns) AS first_ns, max(end_ns) AS last_ns
-    FROM steps
-    WHERE is_main AND is_steady AND pid IS NOT NULL
+    SELECT s.run, s.host, runs.rank, min(s.start_ns) AS first_ns, max(s.end_ns) AS last_ns
+    FROM steps s
+    JOIN runs ON runs.run = s.run AND runs.host = s.host AND is_within(s.rank, runs.rank)
+    WHERE is_main AND is_steady AND s.pid IS NOT NULL
     GROUP BY ALL
     UNION ALL
     SELECT run, host, rank, start_ns + 2_000_000_000, end_ns
     FROM runs
     WHERE NOT EXISTS (
         FROM settings s
-        WHERE s.run = runs.run AND s.host = runs.host AND s.rank IS NOT DISTINCT FROM runs.rank AND name = 'tensorflow'
+        WHERE s.run = runs.run AND s.host = runs.host AND is_within(s.rank, runs.rank) AND name = 'tensorflow'
     )
 ),
 unsteady AS (

@@ -1,7 +1,7 @@
 -- about: Where the time of the steps in op windows went, in parts that do not overlap. Tracing slows these steps.
 -- [columns]
--- part: GPU kernels, CPU ops, copies, waiting for input, Python, and TensorFlow's runtime. Beside traced kernels
---   the runtime is called launching, since the GPU is then idle for want of work
+-- part: GPU kernels, CPU ops, copies, collective ops, waiting for input, Python, and TensorFlow's runtime. Beside
+--   traced kernels the runtime is called launching, since the GPU is then idle for want of work
 -- steps: The steps traced; null if no window held a whole one
 -- part_ms: Its time in one step
 -- step_share: Its part of the step
@@ -11,6 +11,7 @@ SELECT t.run, t.host, t.pid,
            WHEN 'gpu' THEN 'GPU kernels'
            WHEN 'cpu' THEN 'CPU ops'
            WHEN 'copy' THEN 'copies'
+           WHEN 'collective' THEN 'collective ops'
            WHEN 'input' THEN 'waiting for input'
            WHEN 'python' THEN 'Python'
            ELSE CASE

@@ -49,5 +49,5 @@ SELECT c.*, coalesce(paused, 0) AS pause_seconds,
        (window_seconds + coalesce(paused, 0)) * 1e9 / (runs.end_ns - runs.start_ns) AS cost_share
 FROM windows_cost c
 LEFT JOIN pauses USING (run, host, pid)
-JOIN runs ON runs.run = c.run AND runs.host = c.host AND runs.rank IS NOT DISTINCT FROM c.rank
+JOIN runs ON runs.run = c.run AND runs.host = c.host AND is_within(c.rank, runs.rank)
 ORDER BY c.run, c.host, c.pid

@@ -5,9 +5,12 @@ from pathlib import Path
 import pytest
 from support.scenes import Scene
 
+LONGEST = ("test_pages", "test_tune")
+
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: bool(item.get_closest_marker("alone")))
+    """The longest files go first, so that no process is still in one while the others wait to run alone."""
+    items.sort(key=lambda item: (bool(item.get_closest_marker("alone")), item.path.stem not in LONGEST))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -6,7 +6,7 @@ import json
 import pytest
 from support.cli import TFPROBE, Traced, refusal, script, started, tfprobe
 
-from tfprobe.capture.job import worker_of
+from tfprobe.agent.job import worker_of
 
 SAYS_ITS_PID = "import os, time\nprint(os.getpid())\ntime.sleep(1)"
 
@@ -43,14 +43,15 @@ def test_the_workers_of_one_job_share_a_folder_and_read_as_one_run(tmp_path):
         {"rank": rank, "pid": int(pid)} for rank, (pid, _) in zip((0, 2), results, strict=True)
     ]
     assert len(job.sql("FROM cores")) == len(job.sql("FROM host_samples"))
-    assert len(job.verdicts()["skipped"]) == 9
+    assert [finding["evidence"]["missing_ranks"] for finding in job.verdicts()["findings"]] == [[1]]
     report = tfprobe("analyze", job.run).stdout
     assert "rank 2 on " in report
     assert "2 of the job's 3 workers. Not here: rank 1" in report
     for variables in (tf_config(1), tf_config(0, port=9), {}):
         assert "already exists" in refusal("trace", "-o", job.run, tmp_path / "train.py", env=variables)
     (job.run / "rank-2" / "run.json").unlink()
-    assert "rank-2 is not a tfprobe run" in refusal("analyze", job.run)
+    without = tfprobe("analyze", job.run)
+    assert ("rank-2 is not a tfprobe run" in without.stderr, "Not here: rank 1, 2" in without.stdout) == (True, True)
 
 
 @pytest.mark.parametrize("variables", [{}, tf_config(0)])
@@ -67,6 +68,7 @@ def test_the_users_files_are_never_overwritten(tmp_path, variables):
         (tf_config(0), 1),
         ({"TF_CONFIG": "{"}, None),
         ({"TF_CONFIG": '{"cluster": {"worker": ["a:1"]}, "task": {"type": "worker", "index": 0}}'}, None),
+        ({"SLURM_PROCID": "0", "SLURM_NTASKS": "4", "ENVIRONMENT": "BATCH"}, None),
         ({"SLURM_PROCID": "3", "SLURM_NTASKS": "4", "SLURM_JOB_ID": "9"}, 3),
         ({"SLURM_PROCID": "0", "SLURM_NTASKS": "1"}, None),
         ({"SLURM_PROCID": "0", "SLURM_NTASKS": "2", "OMPI_COMM_WORLD_RANK": "5", "OMPI_COMM_WORLD_SIZE": "8"}, 5),

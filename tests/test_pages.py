@@ -1,6 +1,7 @@
 """The TensorBoard tab and the HTML report, in a real browser."""
 
 import contextlib
+import functools
 import json
 import re
 import shutil
@@ -14,8 +15,9 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 from playwright.sync_api import expect
-from support.browser import VIEWS, Front, Visit, chromium
-from support.cli import PROGRAMS, TFPROBE, line_of, refusal, started, tfprobe, trace, wait_until
+from support.browser import VIEWS, Front, Visit, chromium, serving, tab_of, visiting
+from support.cli import PROGRAMS, TFPROBE, line_of, refusal, started, tfprobe, trace
+from support.jobs import training_run, worker_trace
 from support.showcase import FORMULA, MARKUP, gpu_trace, hostile_run, leaking_scene
 
 from tfprobe.board.child import in_child
@@ -40,17 +42,13 @@ def logs(tmp_path_factory):
     leaking_scene(scratch).finish().path.rename(logs / "leaking")
     hostile_run(scratch).path.rename(logs / HOSTILE_NAME)
     gpu_trace().save(logs / "old" / "plugins" / "profile" / "monday" / "host.xplane.pb")
+    for workers, step_ms in ((1, 100), (2, 125)):
+        training_run(scratch, workers, step_ms, 32 * workers, [2, 1]).rename(logs / f"workers-{workers}")
+    for rank in range(2):
+        worker_trace(lambda step, rank=rank: 25 + 50 * rank).save(logs / "job" / "tuesday" / f"node{rank}.xplane.pb")
     shutil.copytree(logs / "leaking", logs / "damaged")
     next((logs / "damaged" / "tables").rglob("*.arrow")).write_bytes(b"cut short")
     return logs
-
-
-@contextlib.contextmanager
-def serving(folder, *command, **options):
-    """The server's address and its process."""
-    with (folder / "server.log").open("w") as log, started(*command, stderr=log, stdout=log, **options) as server:
-        said = wait_until(lambda: re.search(r"http://127\.0\.0\.1:\d+/[\w/]*", (folder / "server.log").read_text()))
-        yield said[0], server
 
 
 @pytest.fixture(scope="module")
@@ -60,26 +58,25 @@ def board(logs, tmp_path_factory):
         yield address
 
 
-@contextlib.contextmanager
-def visiting(browser, address, **options):
-    visit = Visit(browser, address, **options)
-    with visit.context:
-        yield visit
-    assert (visit.errors, visit.outside) == ([], [])
-
-
-def tab_of(visit):
-    return Front(visit.page.frame_locator("iframe[src*=tfprobe]"))
-
-
 @pytest.fixture
 def tab(browser, board):
     with visiting(browser, f"{board}#tfprobe") as visit:
         yield tab_of(visit)
 
 
+@pytest.fixture(scope="module")
+def report_of(logs, tmp_path_factory):
+    @functools.cache
+    def address(name):
+        file = tmp_path_factory.mktemp("report") / "report.html"
+        assert tfprobe("report", logs / name, "-o", file).returncode == 0
+        return file.as_uri()
+
+    return address
+
+
 @pytest.fixture(params=["tab", "report"])
-def front_of(request, browser, logs, tmp_path):
+def front_of(request, browser, report_of):
     """Opens a run in the tab, or as a report."""
     with contextlib.ExitStack() as stack:
 
@@ -88,10 +85,7 @@ def front_of(request, browser, logs, tmp_path):
                 front = request.getfixturevalue("tab")
                 front.choose_run(name)
                 return front
-            assert tfprobe("report", logs / name, "-o", tmp_path / "report.html").returncode == 0
-            front = Front(
-                stack.enter_context(visiting(browser, (tmp_path / "report.html").as_uri(), offline=True)).page
-            )
+            front = Front(stack.enter_context(visiting(browser, report_of(name), offline=True)).page)
             front.drawn()
             return front
 
@@ -179,6 +173,30 @@ def test_a_plain_profile_gets_verdicts_and_a_timeline_and_is_left_alone(tab, log
     assert [path.name for path in (logs / "old").rglob("*") if path.is_file()] == ["host.xplane.pb"]
 
 
+def test_two_runs_are_compared_in_the_tab_and_the_report(browser, tab, logs, tmp_path):
+    tab.choose_run("workers-2")
+    tab.open("Compare").get_by_label("Base run").select_option(label="workers-1")
+    tfprobe("report", logs / "workers-2", "--base", logs / "workers-1", "-o", tmp_path / "diff.html")
+    with visiting(browser, (tmp_path / "diff.html").as_uri(), offline=True) as visit:
+        for front in (tab, Front(visit.page)):
+            expect(front.main).to_contain_text("100 ms → 125 ms a step, 1.25x")
+            front.drawn()
+            assert [round(series["y"][0]) for series in front.traces("Step time of both runs")] == [100, 125]
+
+
+def test_scaling_is_charted_in_the_tab_and_the_report(browser, tab, logs, tmp_path):
+    expect(tab.choose_run("job/tuesday").get_by_role("figure", name="Workers")).to_contain_text("waiting for others")
+    tab.choose_run("workers-2")
+    tab.open("Scaling").get_by_label("workers-1").check()
+    tab.main.get_by_label("Goal").fill("loss=1")
+    tab.main.get_by_role("button", name="Compare").click()
+    tfprobe("scaling", logs / "workers-1", logs / "workers-2", "--goal", "loss=1", "-o", tmp_path / "scaling.html")
+    with visiting(browser, (tmp_path / "scaling.html").as_uri(), offline=True) as visit:
+        for front in (tab, Front(visit.page)):
+            expect(front.chart("Speed-up")).to_contain_text("to the goal")
+            assert [series["y"][1] for series in front.traces("Speed-up")] == pytest.approx([2, 1.6, 0.8], rel=0.01)
+
+
 def test_the_stock_profile_tab_opens_the_same_windows(browser, board):
     visit = Visit(browser, f"{board}#profile")
     with visit.context:
@@ -253,12 +271,11 @@ def test_another_site_cannot_send_a_query(board):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_theme_follows_the_reader(browser, board, logs, tmp_path, scheme):
-    tfprobe("report", logs / "leaking", "-o", tmp_path / "report.html")
+def test_the_theme_follows_the_reader(browser, board, report_of, scheme):
     with visiting(browser, f"{board}#tfprobe", color_scheme=scheme) as visit:
         tab_of(visit).choose_run("leaking")
         assert tab_of(visit).is_dark() == (scheme == "dark")
-        visit.page.goto((tmp_path / "report.html").as_uri())
+        visit.page.goto(report_of("leaking"))
         assert Front(visit.page).is_dark() == (scheme == "dark")
         visit.page.get_by_role("button", name="Light or dark").click()
         assert Front(visit.page).is_dark() != (scheme == "dark")

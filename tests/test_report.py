@@ -52,6 +52,15 @@ def test_a_wrapped_command_still_pastes(query):
     assert subprocess.check_output(["sh", "-c", "\n".join(lines)], text=True) == f"my run\n{query}\n"
 
 
+def test_a_closed_pipe_is_not_a_failed_gate(leaking):
+    reader, writer = os.pipe()
+    os.close(reader)
+    for options in ([], ["--format", "json"]):
+        done = subprocess.run([TFPROBE, "analyze", leaking, *options], stdout=writer, stderr=subprocess.PIPE)
+        assert (done.returncode, done.stderr) == (141, b"")
+    os.close(writer)
+
+
 def test_no_color_leaves_no_escape_code(leaking):
     assert b"\x1b[" in on_a_terminal("analyze", leaking)
     assert b"\x1b[" not in on_a_terminal("analyze", leaking, NO_COLOR="1")
@@ -80,4 +89,5 @@ def test_a_bad_place_is_refused_and_nothing_is_lost(leaking, tmp_path, command):
     assert "cannot be written" in refusal(command, leaking, "-o", tmp_path / "kept" / "out")
     assert "would be part of the run" in refusal(command, leaking, "-o", leaking / "run.json")
     assert "not a tfprobe run" in refusal(command, tmp_path, "-o", tmp_path / "kept")
+    assert "not named like a report" in refusal(command, leaking, "-o", tmp_path / "kept")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("kept", "mine")]

@@ -1,7 +1,9 @@
+import functools
 from pathlib import Path
 
 import pytest
 from support.cli import output_json, refusal, tfprobe
+from support.isolation import loopback_only
 
 pytestmark = pytest.mark.alone
 
@@ -10,14 +12,23 @@ FAULTS = {
     "embedding-momentum": ("cpu-fallback", "optimizer"),
     "federated-growth": ("memory-leak", "client_data[client] = "),
     "private-lstm": ("non-cudnn-rnn", "LSTMCell"),
+    "slow-worker": ("scaling-loss", "time.sleep"),
     "throttled-cnn": ("underused-cores", "set_intra_op"),
 }
 
 
-def verdicts_of(folder, name, *options):
-    done = tfprobe("workloads", name, "--target", "gpu", "-o", folder, *options)
-    assert done.returncode == 0, done.stderr
-    return output_json("analyze", folder)
+@pytest.fixture(scope="module")
+def traced(tmp_path_factory):
+    """A workload's run and its verdicts."""
+
+    @functools.cache
+    def run_of(name, *options):
+        run, under = tmp_path_factory.mktemp(name), loopback_only() if name == "slow-worker" else ()
+        done = tfprobe("workloads", name, "--target", "gpu", "-o", run, *options, under=under)
+        assert done.returncode == 0, done.stderr
+        return run, output_json("analyze", run)
+
+    return run_of
 
 
 def test_every_workload_is_listed():
@@ -26,15 +37,34 @@ def test_every_workload_is_listed():
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_the_fault_comes_first_with_its_line(tmp_path, name):
+def test_the_fault_comes_first_with_its_line(traced, name):
     rule, text = FAULTS[name]
-    first = verdicts_of(tmp_path, name)["findings"][0]
+    first = traced(name)[1]["findings"][0]
     assert first["rule"] == rule
     assert text in Path(first["location"]["file"]).read_text().splitlines()[first["location"]["line"] - 1]
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_the_fixed_form_is_clean(tmp_path, name):
-    verdicts = verdicts_of(tmp_path, name, "--fixed")
+def test_the_fixed_form_is_clean(traced, name):
+    _, verdicts = traced(name, "--fixed")
     assert [finding for finding in verdicts["findings"] if finding["severity"] != "note"] == []
     assert FAULTS[name][0] in {entry["rule"] for entry in verdicts["passed"]}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_diff_names_the_change(traced, name):
+    diff = output_json("diff", traced(name, "--fixed")[0], traced(name)[0])
+    named = "changed path" if name == "private-lstm" else FAULTS[name][0]
+    assert any(named in change["title"] for change in diff["causes"] + diff["changes"])
+    if name in ("slow-worker", "throttled-cnn"):
+        assert (diff["verdict"], named in diff["causes"][0]["title"]) == ("slower", True)
+
+
+def test_workers_that_the_program_starts_have_ranks(traced):
+    query = "SELECT list(DISTINCT rank ORDER BY rank) AS ranks FROM memory WHERE source = 'rss'"
+    assert output_json("sql", traced("slow-worker")[0], query) == [{"ranks": [0, 1, None]}]
+
+
+def test_the_stragglers_delay_is_measured(traced):
+    evidence = traced("slow-worker")[1]["findings"][0]["evidence"]
+    assert (evidence["rank"], evidence["cause"], evidence["cause_ms"]) == (1, "python", pytest.approx(50, rel=0.2))

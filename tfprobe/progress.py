@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 DELAY_SECONDS = 1
 
 Advance = Callable[[float], None]
+# Work inside other work gets no bar of its own.
+_showing = threading.Lock()
 
 
 def unseen(amount: float) -> None:
@@ -15,9 +17,9 @@ def unseen(amount: float) -> None:
 
 
 @contextlib.contextmanager
-def progress(label: str, total: float | None = None) -> Iterator[Advance]:
+def progress(label: str, total: float | None = None, is_wanted: bool = True) -> Iterator[Advance]:
     """Gives a function that counts work as done. With no total, the bar only shows that work goes on."""
-    if not (sys.stderr and sys.stderr.isatty()):
+    if not (is_wanted and sys.stderr and sys.stderr.isatty()) or _showing.locked():
         yield unseen
         return
     from rich.console import Console
@@ -28,7 +30,8 @@ def progress(label: str, total: float | None = None) -> Iterator[Advance]:
     task, timer = bar.add_task(label, total=total), threading.Timer(DELAY_SECONDS, bar.start)
     timer.start()
     try:
-        yield lambda amount: bar.advance(task, amount)
+        with _showing:
+            yield lambda amount: bar.advance(task, amount)
     finally:
         timer.cancel()
         timer.join()

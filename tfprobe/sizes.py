@@ -1,10 +1,11 @@
-"""Sizes as users type them."""
+"""Sizes and percentages as users type them."""
 
 import re
 
 from tfprobe.errors import TfprobeError
 
 _SIZE = re.compile(r"\s*(\d{1,15}(?:\.\d*)?|\.\d+)\s*(?:([kmgtp])(i?)b?|b)\s*", re.IGNORECASE)
+_PERCENT = re.compile(r"\s*\+?(\d{1,9}(?:\.\d*)?|\.\d+)\s*%?\s*")
 
 
 def parse_size(text: str, what: str, least_mb: int = 0) -> int:
@@ -15,3 +16,9 @@ def parse_size(text: str, what: str, least_mb: int = 0) -> int:
     if size < least_mb * 10**6:
         raise TfprobeError(f"{what} must be at least {least_mb}MB, not {text}")
     return int(size)
+
+
+def parse_percent(text: str, what: str) -> float:
+    if not (match := _PERCENT.fullmatch(text)):
+        raise TfprobeError(f"{what} must be a percentage, 0 or more, such as 10 or 7.5%, not {text}")
+    return float(match[1])

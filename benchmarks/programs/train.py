@@ -16,6 +16,7 @@ parser.add_argument("model", choices=["cnn", "lstm", "1ms"])
 parser.add_argument("steps", type=int)
 parser.add_argument("result", type=Path)
 parser.add_argument("--profile", metavar="LOGDIR", help="Leave TensorFlow's profiler on.")
+parser.add_argument("--slower", type=float, default=0, help="After each step, spin for this share of its time.")
 options = parser.parse_args()
 
 keras.utils.set_random_seed(0)
@@ -33,7 +34,17 @@ model.compile("adam", "mse")
 batch = np.random.rand(*shape).astype("float32"), np.random.rand(shape[0], 1).astype("float32")
 
 step_ends = array.array("q")
-clock = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: step_ends.append(time.time_ns()))
+
+
+def end_step(batch: int, logs: object) -> None:
+    if options.slower and step_ends:
+        until = time.time_ns() + options.slower * (time.time_ns() - step_ends[-1])
+        while time.time_ns() < until:
+            pass
+    step_ends.append(time.time_ns())
+
+
+clock = keras.callbacks.LambdaCallback(on_train_batch_end=end_step)
 # With it on, fit idles at its end until the tuner next wakes, which can be many seconds later.
 untuned = tf.data.Options()
 untuned.autotune.enabled = False

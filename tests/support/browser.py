@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from support.cli import started, wait_until
+
 VIEWS = ("Findings", "Steps", "Memory", "Threads", "Devices", "RNNs", "Ops", "Python", "Timeline")
 PATIENCE_MS = 90_000
 _QUIET = ("--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync")
@@ -91,3 +93,23 @@ class Front:
     def is_dark(self):
         color = self.root.locator("html").evaluate("html => getComputedStyle(html).backgroundColor")
         return max(map(int, re.findall(r"\d+", color))) < 128
+
+
+@contextlib.contextmanager
+def serving(folder, *command, **options):
+    """The server's address and its process."""
+    with (folder / "server.log").open("w") as log, started(*command, stderr=log, stdout=log, **options) as server:
+        said = wait_until(lambda: re.search(r"http://127\.0\.0\.1:\d+/[\w/]*", (folder / "server.log").read_text()))
+        yield said[0], server
+
+
+@contextlib.contextmanager
+def visiting(browser, address, **options):
+    visit = Visit(browser, address, **options)
+    with visit.context:
+        yield visit
+    assert (visit.errors, visit.outside) == ([], [])
+
+
+def tab_of(visit):
+    return Front(visit.page.frame_locator("iframe[src*=tfprobe]"))

@@ -1,5 +1,6 @@
 """Commands that run another in a namespace, or as another user. A test is skipped where the system allows none."""
 
+import contextlib
 import os
 import subprocess
 
@@ -35,3 +36,14 @@ def unprivileged():
         return ()
     identity = (f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
     return usable("setpriv", *identity, "--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search")
+
+
+@contextlib.contextmanager
+def shared_loopback():
+    """A prefix for several commands that must reach each other, and nothing else."""
+    with subprocess.Popen([*loopback_only(), "cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        os.write(holder.stdin.fileno(), b".")
+        holder.stdout.read(1)
+        yield usable(
+            "nsenter", "--target", holder.pid, "--net", *["--user", "--preserve-credentials"] * (os.geteuid() != 0)
+        )

@@ -36,18 +36,19 @@ def judge_imported(folder, trace, *rules):
 class Scene:
     """A traced run. Times are in seconds from its start."""
 
-    def __init__(self, folder, seconds=40, cores=8, made_by="trace", manifest=None):
-        self.seconds, self.cores = seconds, cores
+    def __init__(self, folder, seconds=40, cores=8, made_by="trace", manifest=None, pid=PID, exit_status=0):
+        self.seconds, self.cores, self._pid = seconds, cores, pid
         self._manifest = manifest or Manifest(source=made_by)
         self._writer = TableWriter(Run.create(folder / "run", self._manifest))
         self._rows = defaultdict(list)
         counts = {"physical_cores": cores, "affinity_cores": cores}
-        self.add("runs", None, **span(0, seconds), usable_cores=float(cores), exit_status=0, made_by=made_by, **counts)
+        told = {"exit_status": exit_status, "ending": "exited", "made_by": made_by, "job_size": self._manifest.workers}
+        self.add("runs", None, **span(0, seconds), usable_cores=float(cores), **told, **counts)
         if made_by != "attach":
             self.process(PID)
 
     def add(self, table, pid=PID, /, **row):
-        self._rows[table, pid].append(row)
+        self._rows[table, self._pid if pid == PID else pid].append(row)
 
     def ticks(self, start=0):
         return [tick * TICK for tick in range(round(start / TICK) + 1, round(self.seconds / TICK) + 1)]
@@ -129,8 +130,9 @@ class Scene:
             self.add("line_samples", time_ns=at(5), activity=activity, file=SCRIPT, line=line, **facts)
 
     def window(self, trace, start=2, length=0.3):
-        file = trace.save(self._writer.run.profiles / f"window-{start}" / f"{HOST}.xplane.pb")
-        xspace.write_window(self._writer, Origin(HOST, pid=PID), decode(file), file, xspace.WindowClock(at(start)))
+        file = trace.save(self._writer.run.profiles / f"window-{self._pid}-{start}" / f"{HOST}.xplane.pb")
+        origin = Origin(HOST, self._manifest.rank, self._pid)
+        xspace.write_window(self._writer, origin, decode(file), file, xspace.WindowClock(at(start)))
         self.add("overheads", kind="window", **span(start, start + length))
 
     def finish(self):

@@ -10,6 +10,8 @@ from tfprobe.capture import disk
 
 def bare_spool(folder, age_seconds=0, cap_bytes=disk.DEFAULT_CAP_BYTES, **budget):
     began_ns = time.monotonic_ns() - age_seconds * SECOND
-    (folder / SWITCH).write_text(json.dumps({"clock_offset_ns": 0, "began_ns": began_ns, "max_disk_bytes": cap_bytes}))
+    (folder / SWITCH).write_text(
+        json.dumps({"clock_offset_ns": 0, "trial": None, "began_ns": began_ns, "max_disk_bytes": cap_bytes})
+    )
     disk.publish(str(folder), disk.budget(Counter(), 0, cap_bytes) | budget)
     return Spool(str(folder))

@@ -1,4 +1,4 @@
-"""The agent's part in --duration: it says when a loop has run that long, and ends the program between two steps."""
+"""The agent's part in --duration and tune: says when a loop has run enough, and ends it between two steps."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import sys
 
 from .loop import Loop
+from .settling import Settling
 from .spool import SECOND, Spool
 
 IMPORTING, STEPPING, ENOUGH = "importing", "stepping", "enough"
@@ -17,28 +18,36 @@ class Stopper:
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
         self._duration_ns = (spool.options["duration_seconds"] or 0) * SECOND
+        self._is_trial = spool.options["trial"] is not None
+        self._settlings: dict[Loop, Settling] = {}
         self._is_stepping = self._has_enough = self._is_asked = self._has_stopped = False
 
     def listen(self) -> None:
         self._is_asked = self._is_stepping and self._spool.has_mark(STOP.format(pid=os.getpid()))
 
     def at_step(self, loop: Loop) -> None:
-        if not self._duration_ns or loop.calls < WARM_UP_CALLS:
+        if not (self._duration_ns or self._is_trial) or loop.calls < WARM_UP_CALLS:
             return
         if not self._is_stepping:
             self._is_stepping = True
             if _is_main_thread():
                 self._spool.mark(STOPPABLE.format(pid=os.getpid()))
             self._spool.mark(STEPPING)
-        # Per loop, since a few calls that prepare data can come long before the training.
-        loop.warm_since_ns = loop.warm_since_ns or self._spool.now()
-        if not self._has_enough and self._spool.now() - loop.warm_since_ns >= self._duration_ns:
+        if not self._has_enough and self._has_run_enough(loop, self._spool.now()):
             self._has_enough = True
             self._spool.mark(ENOUGH)
         # Only once, so that the program's own clean-up can still run steps.
         if self._is_asked and not self._has_stopped and _is_main_thread():
             self._has_stopped = True
             raise SystemExit(0)
+
+    def _has_run_enough(self, loop: Loop, now_ns: int) -> bool:
+        """Per loop, since a few calls that prepare data can come long before the training."""
+        if self._is_trial:
+            settling = self._settlings.get(loop) or self._settlings.setdefault(loop, Settling(now_ns))
+            return settling.is_known_at_step(now_ns)
+        loop.warm_since_ns = loop.warm_since_ns or now_ns
+        return bool(now_ns - loop.warm_since_ns >= self._duration_ns)
 
 
 def _is_main_thread() -> bool:

@@ -21,13 +21,19 @@ from .duration import Stopper
 from .failure import record_exhaustion
 from .growth import GrowthWatch
 from .hooks import guarded
+from .job import worker_of
+from .job_windows import JobWindows
 from .loop import Loop
 from .memory import MemorySampler
+from .overrides import hold_pools
 from .pipelines import Pipelines
+from .profiler import Profiler
 from .rnn import RnnLayers
 from .settings import Settings, initialised_context
 from .spool import SECOND, Spool, describe
+from .step_windows import StepWindows
 from .steps import StepClock
+from .training import Training
 from .user_code import NOWHERE, outward
 from .windows import Windows
 
@@ -44,10 +50,16 @@ class Recorder:
 
     def __init__(self, spool: Spool, settings: Settings) -> None:
         self._spool, self._settings = spool, settings
-        self._windows = ChosenWindows(spool) if spool.options["steps"] else Windows(spool, lambda: self._wake.set())
-        self._close_window = guarded(spool, "op windows", self._windows.close, always=True)
-        self._at_step = guarded(spool, "op windows", self._windows.at_step)
-        self._steps = StepClock(spool, self._windows.profiler, self._before_call, self._after_first_call)
+        self._profiler = profiler = Profiler(spool, lambda: self._windows.close())
+        self._windows: StepWindows | Windows = (
+            ChosenWindows(spool, profiler)
+            if spool.options["steps"]
+            else Windows(spool, profiler, lambda: self._wake.set())
+        )
+        self._close_window = guarded(spool, "op windows", lambda: self._windows.close(), always=True)
+        self._at_step = guarded(spool, "op windows", lambda loop: self._windows.at_step(loop))
+        self._training = Training(spool)
+        self._steps = StepClock(spool, profiler, self._before_call, self._after_first_call)
         self._activity = ActivitySampler(spool)
         self._components = Components(spool, settings)
         self._rnn_layers = RnnLayers(spool)
@@ -56,9 +68,12 @@ class Recorder:
 
     def watch_tensorflow(self, tf: ModuleType) -> None:
         self._attempt("settings", self._settings.watch_tensorflow, tf)
+        if held := self._spool.options["trial"]:
+            self._attempt("the trial's thread pools", hold_pools, held)
         self._attempt("steps", self._steps.watch_tensorflow)
-        self._attempt("op windows", self._windows.profiler.watch_tensorflow)
+        self._attempt("op windows", self._profiler.watch_tensorflow)
         self._attempt("input pipelines", Pipelines(self._spool).watch_tensorflow)
+        self._attempt("batch sizes", self._training.watch_tensorflow)
         if hasattr(os, "register_at_fork"):
             # A child would inherit an open session that no thread of its own will ever close.
             os.register_at_fork(before=self._close_window, after_in_child=self._in_forked_child)
@@ -71,6 +86,7 @@ class Recorder:
             self._attempt("steps", self._steps.watch_keras, keras)
             self._attempt("RNN layers", self._rnn_layers.watch_keras, keras)
             self._attempt("lines of layers", self._components.watch_keras, keras)
+            self._attempt("metrics", self._training.watch_keras, keras)
 
     def _attempt(self, signal: str, action: Callable[..., Any], *args: Any) -> Any:
         return guarded(self._spool, signal, action)(*args)
@@ -80,6 +96,8 @@ class Recorder:
             # A forked child gets its thread only if it trains: most only load data.
             self._settings.record_inherited()
             self._start_thread()
+        if not loop.calls:
+            self._attempt("the worker's rank", self._note_job)
         if self._growth and self._growth.wants_census and not self._windows.is_open:
             self._growth.census_taken(self._spool.now())
             # Finding the line that leaks takes samples close together.
@@ -91,8 +109,21 @@ class Recorder:
         self._stopper.at_step(loop)
         self._at_step(loop)
 
+    def _note_job(self) -> None:
+        """Not sooner, since a script can set TF_CONFIG itself."""
+        worker = worker_of(os.environ)
+        if (worker.workers or 0) > 1:
+            for name, value in worker._asdict().items():
+                self._settings.record("worker", name, value)
+            if isinstance(self._windows, Windows):
+                # The agent's thread must not open a window of the old kind meanwhile.
+                with self._sampling:
+                    self._windows.close()
+                    self._windows = JobWindows(self._spool, self._profiler)
+
     def _after_first_call(self) -> None:
-        self._growth = self._growth or GrowthWatch(self._spool.now())
+        if self._spool.options["trial"] is None:
+            self._growth = self._growth or GrowthWatch(self._spool.now())
         self._news_ns = self._spool.now()
         # If this fails, so will the next flush, which says why.
         with contextlib.suppress(OSError):
@@ -102,6 +133,7 @@ class Recorder:
 
     def _in_forked_child(self) -> None:
         self._steps.forget()
+        self._profiler.forget()
         self._windows.forget()
         self._forget_thread()
 
@@ -160,13 +192,14 @@ class Recorder:
         if self._growth:
             self._growth.add(self._spool.now(), memory.live_bytes)
         # Starting the profiler can open the GPUs.
-        if self._activity.is_mostly_eager and self._attempt("op windows", initialised_context):
+        is_due = self._activity.is_mostly_eager and self._attempt("op windows", initialised_context)
+        if is_due and isinstance(self._windows, Windows):
             self._attempt("op windows", self._windows.take_without_steps)
 
     def finish(self) -> None:
         # Waits for the thread: an export still running when Python exits aborts the process.
         with self._sampling:
             self._is_exiting = True
-            guarded(self._spool, "op windows", self._windows.profiler.stop, always=True)()
+            guarded(self._spool, "op windows", self._profiler.stop, always=True)()
             self._attempt("holders of memory", record_exhaustion, self._spool)
             self._spool.flush()

@@ -130,7 +130,7 @@ class Spool:
         with open(os.path.join(self.folder, BUDGET), "rb", buffering=0) as file:
             budget = json.load(file)
         self.thinning: float = budget["thinning"]
-        self.takes_windows: bool = budget["takes_windows"]
+        self.takes_windows: bool = budget["takes_windows"] and self.options["trial"] is None
         self.windows_cap_bytes: int = budget["windows_cap_bytes"]
 
     def _write_pending(self) -> None:

@@ -65,6 +65,10 @@ class Agent:
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=spool.forget)
             os.register_at_fork(after_in_child=self._show_to_supervisor)
+        if spool.options["trial"]:
+            from .overrides import hold_variables
+
+            hold_variables(spool.options["trial"])
         guarded(spool, "settings", self._settings.watch_python)()
         atexit.register(spool.flush)
         # These run no exit hook. Forked workers end by the first.

@@ -41,14 +41,12 @@ def budget_bytes(spool: Spool) -> int:
 
 
 class Windows:
-    def __init__(self, spool: Spool, wake_exporter: Callable[[], None]) -> None:
-        self._spool = spool
+    def __init__(self, spool: Spool, profiler: Profiler, wake_exporter: Callable[[], None]) -> None:
+        self._spool, self.profiler = spool, profiler
         self._wake_exporter = wake_exporter
-        self.profiler = Profiler(spool, self.close)
         self.forget()
 
     def forget(self) -> None:
-        self.profiler.forget()
         self._window: _Window | None = None
         self._plans: dict[Loop, _Plan] = {}
         self._retakes = self._first_step_ns = 0

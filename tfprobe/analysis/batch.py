@@ -1,4 +1,4 @@
-"""Answers many queries about one run, several at a time. Each view that they read is computed once, as a table."""
+"""Answers many queries about some runs, several at a time. Each view that they read is computed once, as a table."""
 
 import graphlib
 from collections.abc import Callable, Mapping, Sequence
@@ -23,15 +23,20 @@ _KEYS = {
 }
 
 
+Variables = Mapping[str, str | float | None]
+
+
 class Query(NamedTuple):
     sql: str
     # How the message of its failure begins.
     failure: str
 
 
-def answer(run: Run, queries: Sequence[Query], target: str | None, advance: Advance = unseen) -> dict[Query, Rows]:
+def answer(
+    runs: Sequence[Run], queries: Sequence[Query], variables: Variables, advance: Advance = unseen
+) -> dict[Query, Rows]:
     """`advance` is given parts that add up to 1."""
-    unreadable = f"{run.name} could not be read"
+    unreadable = f"{' or '.join(run.name for run in runs)} could not be read"
     views = library().with_dependencies(view for query in queries for view in library().views_read_by(query.sql))
     computing = {name: Query(f"CREATE TABLE {name} AS\n{library().views[name].sql}", unreadable) for name in views}
     needs = {
@@ -40,14 +45,14 @@ def answer(run: Run, queries: Sequence[Query], target: str | None, advance: Adva
     }
     with connect() as connection:
         with sql_errors(unreadable):
-            _define_tables(connection, run)
-        return _in_parallel(connection, needs, target, lambda: advance(1 / len(needs)))
+            _define_tables(connection, runs)
+        return _in_parallel(connection, needs, variables, lambda: advance(1 / len(needs)))
 
 
-def _define_tables(connection: duckdb.DuckDBPyConnection, run: Run) -> None:
+def _define_tables(connection: duckdb.DuckDBPyConnection, runs: Sequence[Run]) -> None:
     connection.execute("CREATE SCHEMA stored; USE stored")
     for table in TABLES:
-        connection.from_arrow(dataset([run], table)).create_view(table)
+        connection.from_arrow(dataset(runs, table)).create_view(table)
     connection.execute("USE main")
     casts, statements = {}, []
     for key, values in _KEYS.items():
@@ -58,7 +63,7 @@ def _define_tables(connection: duckdb.DuckDBPyConnection, run: Run) -> None:
     for table, columns in TABLES.items():
         keys = ", ".join(f"{casts[key]}::{key}_key AS {key}" for key in _KEYS if key in ("run", *columns.schema.names))
         # The optimizer drops whatever reads a table that it knows to be empty.
-        has_rows = bool(run.table_files(table))
+        has_rows = any(run.table_files(table) for run in runs)
         statements.append(f"CREATE VIEW {table} AS SELECT * REPLACE ({keys}) FROM stored.{table} WHERE {has_rows}")
     connection.execute(";\n".join([*statements, library().macros]))
 
@@ -66,7 +71,7 @@ def _define_tables(connection: duckdb.DuckDBPyConnection, run: Run) -> None:
 def _in_parallel(
     connection: duckdb.DuckDBPyConnection,
     needs: Mapping[Query, Sequence[Query]],
-    target: str | None,
+    variables: Variables,
     count_one: Callable[[], None],
 ) -> dict[Query, Rows]:
     order, answers = graphlib.TopologicalSorter(needs), {}
@@ -78,7 +83,7 @@ def _in_parallel(
                 for query in order.get_ready():
                     # Its own connection keeps a rule's variables and macros from the others.
                     cursor = connection.cursor()
-                    running[pool.submit(_rows, cursor, query, target)] = query, cursor
+                    running[pool.submit(_rows, cursor, query, variables)] = query, cursor
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     query, cursor = running.pop(future)
                     answers[query] = future.result()
@@ -92,9 +97,11 @@ def _in_parallel(
     return answers
 
 
-def _rows(cursor: duckdb.DuckDBPyConnection, query: Query, target: str | None) -> Rows:
+def _rows(cursor: duckdb.DuckDBPyConnection, query: Query, variables: Variables) -> Rows:
     with sql_errors(query.failure):
-        without_progress_bar(cursor).execute("SET VARIABLE target = ?::VARCHAR", [target])
+        without_progress_bar(cursor)
+        for name, value in variables.items():
+            cursor.execute(f"SET VARIABLE {name} = ?{'::VARCHAR' * (value is None)}", [value])
         if not cursor.extract_statements(query.sql):
             raise duckdb.InvalidInputException("the query is empty")
         # cursor.sql() would plan the query twice.

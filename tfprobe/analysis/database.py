@@ -3,7 +3,7 @@
 import contextlib
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ from pyarrow.fs import LocalFileSystem
 
 from tfprobe.analysis.config import DEFAULT_MEMORY_BYTES, MEMORY_VARIABLE, chosen_memory_limit
 from tfprobe.analysis.library import library
-from tfprobe.errors import TfprobeError
+from tfprobe.errors import QueryError, TfprobeError
 from tfprobe.sizes import parse_size
 from tfprobe.store.run import Run
 from tfprobe.store.schema import TABLES
@@ -25,6 +25,7 @@ CONFINED_SPILL_BYTES = 2 * 10**9
 # Each thread needs room of its own, which it cannot spill.
 BYTES_PER_THREAD = 250 * 10**6
 _READS_CATALOG = re.compile(r"show|pragma|describe|information_schema|\b(duckdb|pg|sqlite)_", re.IGNORECASE)
+_MISTAKES = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException, duckdb.ConversionException)
 
 Rows = list[dict[str, Any]]
 _T = TypeVar("_T")
@@ -35,20 +36,24 @@ class Database:
         self._connection = connection
         self._defined: set[str] = set()
 
-    def _define_views(self, names: Iterable[str], kind: str = "VIEW") -> None:
+    def _define_views(self, names: Iterable[str], as_tables: Container[str] = ()) -> None:
         """Define views and all that they read."""
         for name in library().with_dependencies(names):
             if name not in self._defined:
                 self._defined.add(name)
+                kind = "TABLE" if name in as_tables else "VIEW"
                 self._connection.execute(f"CREATE {kind} {name} AS\n{library().views[name].sql}")
 
     def compute(self, views: Iterable[str]) -> None:
         """Keeps their rows, and those of all that they read, for queries that would compute them many times."""
-        self._define_views(views, "TABLE")
+        self._define_views(views, library().views)
 
     def set_variables(self, **values: object) -> None:
         for name, value in values.items():
             self._connection.execute(f"SET VARIABLE {name} = ?", [value])
+
+    def add_table(self, name: str, rows: pa.Table) -> None:
+        self._connection.register(name, rows)
 
     def write_parquet(self, name: str, file: Path) -> None:
         self._connection.sql(f"FROM {name}").write_parquet(str(file), compression="zstd")
@@ -70,7 +75,10 @@ class Database:
         if not self._connection.extract_statements(sql):
             raise TfprobeError("the query is empty")
         # Defining every view takes longer than most queries do.
-        self._define_views(library().views if _READS_CATALOG.search(sql) else library().views_meant_by(sql))
+        meant = library().views_meant_by(sql)
+        self._define_views(meant, library().much_used_by(meant))
+        if _READS_CATALOG.search(sql):
+            self._define_views(library().views)
         relation = self._connection.sql(sql)
         return pa.table({}).to_reader() if relation is None else relation.to_arrow_reader(ROWS_PER_FETCH)
 
@@ -138,7 +146,8 @@ def sql_errors(doing: str) -> Iterator[None]:
     except (duckdb.Error, pa.ArrowException) as error:
         # What follows is a drawing of the place in the query, which needs several lines.
         cause = re.split(r"\n+LINE \d+:", str(error))[0]
-        raise TfprobeError(f"{doing}: {cause}") from None
+        is_mistake = isinstance(error, _MISTAKES)
+        raise (QueryError if is_mistake else TfprobeError)(f"{doing}: {cause}") from None
 
 
 def dataset(runs: Sequence[Run], table: str) -> ds.Dataset:

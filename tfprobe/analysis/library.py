@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +13,7 @@ from typing import Literal
 from tfprobe.analysis.sql_file import SqlFile, load_folder
 from tfprobe.errors import TfprobeError
 
+MAX_EXPANSIONS = 2
 _MACROS = "_macros"
 _COMMENTS_AND_STRINGS = re.compile(r"--[^\n]*|'[^']*'")
 
@@ -40,6 +42,16 @@ class Library:
         unknown = [name for name in _sources(sql) if name not in self.views]
         return sorted(named.union(*(difflib.get_close_matches(name, self.public_views, n=1) for name in unknown)))
 
+    def much_used_by(self, names: Iterable[str]) -> set[str]:
+        """The views that a query of these would compute several times over, since DuckDB expands each mention."""
+        uses, found = Counter(names), set()
+        for name in reversed(self.with_dependencies(list(uses))):
+            if uses[name] > MAX_EXPANSIONS:
+                found.add(name)
+            for source in filter(self.views.__contains__, _mentions(self.views[name].sql)):
+                uses[source] += 1 if name in found else uses[name]
+        return found
+
     def with_dependencies(self, names: Iterable[str]) -> list[str]:
         """Each view comes after all that it reads."""
         ordered: dict[str, None] = {}
@@ -56,8 +68,12 @@ class Library:
 
 
 def _sources(sql: str) -> list[str]:
+    return list(dict.fromkeys(_mentions(sql)))
+
+
+def _mentions(sql: str) -> list[str]:
     names = re.findall(r"\b(?:FROM|JOIN)\s+(\w+)", _COMMENTS_AND_STRINGS.sub("", sql), re.IGNORECASE)
-    return list(dict.fromkeys(map(str.lower, names)))
+    return list(map(str.lower, names))
 
 
 @cache
@@ -67,7 +83,7 @@ def library() -> Library:
 
 
 @cache
-def shipped_queries(folder: Literal["charts", "exports"]) -> dict[str, str]:
+def shipped_queries(folder: Literal["charts", "diff", "scaling", "exports"]) -> dict[str, str]:
     return {name: file.sql for name, file in load_folder(Path(str(files("tfprobe.queries")), folder)).items()}
 
 

@@ -6,7 +6,8 @@ from tfprobe.analysis.database import Rows
 
 QUERIES = {
     "step_time": """
-        SELECT part, step_share, median_ms FROM step_time t
+        SELECT part, step_share, median_ms, (SELECT min(rank) FROM processes WHERE pid = t.pid) AS rank
+        FROM step_time t
         JOIN _pace p ON p.host = t.host AND p.pid IS NOT DISTINCT FROM t.pid
         QUALIFY dense_rank() OVER (ORDER BY p.steps * median_ms DESC, p.host, p.pid) = 1 ORDER BY step_share DESC""",
     "exhaustions": """
@@ -36,6 +37,9 @@ QUERIES = {
         SELECT what, list(value ORDER BY slice) AS values, max(usable) AS usable FROM slices
         GROUP BY what HAVING count(*) >= 4 AND max(value) > 0 ORDER BY what != 'memory', what = 'cores', what""",
 }
+
+# Of a whole job, where those above are of each part.
+WORKERS = "FROM workers"
 
 
 @dataclass(frozen=True)

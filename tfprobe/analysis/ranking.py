@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from tfprobe.analysis.verdicts import Finding
+from tfprobe.analysis.verdicts import Finding, Verdicts
 
 
 def rank(found: Sequence[tuple[Finding, Sequence[str]]]) -> list[Finding]:
@@ -17,3 +17,18 @@ def rank(found: Sequence[tuple[Finding, Sequence[str]]]) -> list[Finding]:
         if cause is not finding:
             family.append(dataclasses.replace(finding, caused_by=cause.id))
     return [finding for family in families.values() for finding in family]
+
+
+def merged(per_run: Sequence[Verdicts]) -> Verdicts:
+    """Several runs' verdicts as one, with each cause still just before its symptoms."""
+    whole = Verdicts()
+    families: dict[tuple[str, str], list[Finding]] = {}
+    for verdicts in per_run:
+        whole.passed += verdicts.passed
+        whole.skipped += verdicts.skipped
+        whole.contexts |= verdicts.contexts
+        for finding in verdicts.findings:
+            families.setdefault((finding.run, finding.caused_by or finding.id), []).append(finding)
+    ordered = sorted(families.values(), key=lambda family: max(one.importance for one in family), reverse=True)
+    whole.findings = [finding for family in ordered for finding in family]
+    return whole

@@ -5,6 +5,7 @@ from typing import Any
 
 from tfprobe.analysis.database import Rows
 from tfprobe.analysis.overview import Overview
+from tfprobe.store.manifest import Manifest
 
 SEVERITIES = ("note", "warning", "error")
 BASES = ("predicted", "measured")
@@ -18,6 +19,8 @@ class Location:
 
 @dataclass(frozen=True)
 class Finding:
+    """One fault. Its attributes are the keys of a finding in `tfprobe analyze --format json`."""
+
     id: str
     run: str
     rule: str
@@ -48,14 +51,25 @@ class Skipped:
     reason: str
 
 
+@dataclass(frozen=True)
+class Context:
+    """What a report shows of a run beside its findings."""
+
+    # What names it in a command.
+    arguments: list[str]
+    workers: Rows
+    # One of each for each of its parts.
+    manifests: list[Manifest]
+    overviews: list[Overview]
+    charts: list[dict[str, Rows]]
+
+
 @dataclass
 class Verdicts:
     findings: list[Finding] = field(default_factory=list)
     passed: list[Passed] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    # Per run, one for each of its parts.
-    overviews: dict[str, list[Overview]] = field(default_factory=dict)
-    charts: dict[str, list[dict[str, Rows]]] = field(default_factory=dict)
+    contexts: dict[str, Context] = field(default_factory=dict)
 
     def reach(self, severity: str) -> bool:
         return any(SEVERITIES.index(finding.severity) >= SEVERITIES.index(severity) for finding in self.findings)

@@ -12,6 +12,7 @@ from tfprobe.errors import TfprobeError
 
 
 def load_ipython_extension(shell: Any) -> None:
+    """For `%load_ext tfprobe`, which adds the cell magic."""
     parser = magic_arguments.MagicArgumentParser(prog="%%tfprobe")  # type: ignore[no-untyped-call]
     for names in (("-o", "--output"), ("--target",), ("--steps",), ("--max-disk",)):
         parser.add_argument(*names)

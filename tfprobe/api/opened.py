@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """Made by `tfprobe.open` and `tfprobe.trace`. One that is still going is read anew on each use."""
+    """Made by `tfprobe.open` and `tfprobe.trace`, with its folder as `path`.
+
+    One that is still going is read anew on each use.
+    """
 
     def __init__(self, path: Path, target: str | None = None) -> None:
         if target not in (None, "gpu"):
@@ -30,7 +33,7 @@ class Run:
 
     @property
     def findings(self) -> "list[Finding]":
-        """Most important first."""
+        """A list of `Finding`, most important first."""
         return list(self._judged(self._read()).findings)
 
     @property
@@ -44,7 +47,7 @@ class Run:
         return {entry.rule: entry.reason for entry in self._judged(self._read()).skipped}
 
     def sql(self, query: str) -> "pa.Table":
-        """The result of a DuckDB query on the tables and views of `tfprobe schema`."""
+        """The result of a DuckDB query on the tables and views of `tfprobe schema`, as a `pyarrow.Table`."""
         from tfprobe.analysis.database import open_runs, sql_errors
 
         run = self._read()
@@ -55,8 +58,8 @@ class Run:
         """What `tfprobe analyze` prints."""
         from tfprobe.report.findings import write_text
 
-        run, text = self._read(), io.StringIO()
-        write_text([run], self._judged(run), text)
+        text = io.StringIO()
+        write_text(self._judged(self._read()), text)
         return text.getvalue()
 
     def _read(self) -> store.Run:

@@ -29,6 +29,15 @@ class _Query(_OfRun):
     sql: str
 
 
+class _Pair(_OfRun):
+    base: str
+
+
+class _Series(_OfRun):
+    others: list[str]
+    goal: str
+
+
 class _Stretch(_OfRun):
     part: int
     window: int
@@ -60,6 +69,8 @@ class Plugin(base_plugin.TBPlugin):
             "/schema": _route(functools.cache(lambda: in_child("schema", {}))),
             "/page": _route(self._shelf.page, _OfRun),
             "/timeline": _route(self._shelf.timeline, _Stretch),
+            "/diff": _route(self._shelf.compare, _Pair),
+            "/scaling": _route(self._shelf.scaling, _Series),
             "/query": _route(self._shelf.query, _Query),
         }
 

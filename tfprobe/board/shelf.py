@@ -31,6 +31,7 @@ class _Opened:
         source = {"path": str(entry.path), "traces": list(map(str, entry.traces)), "is_live": entry.is_live}
         prepared = in_child("prepare", source | {"keep_in": folder, "rule_folders": list(rule_folders)})
         self.entry, self.parts, self.windows = entry, prepared["parts"], prepared["windows"]
+        self.place = {"path": str(entry.path), "parts": self.parts, "name": entry.name}
         self.page = prepared["page"] | listed(entry)
         self._rested_at = time.monotonic() + LIVE_REST * (time.monotonic() - began)
 
@@ -66,6 +67,19 @@ class Shelf:
         choice = {"part": opened.parts[part], "window_id": opened.windows[str(part)][window]}
         with self._querying:
             return in_child("timeline", choice | {"from_ms": from_ms, "to_ms": to_ms})
+
+    def compare(self, run: str, base: str) -> Any:
+        # Held until the end, since each takes its files with it.
+        opened = [self._open(base, anew=True), self._open(run)]
+        with self._querying:
+            return in_child(
+                "compare", {"runs": [one.place for one in opened], "rule_folders": list(self._rule_folders)}
+            )
+
+    def scaling(self, run: str, others: list[str], goal: str) -> Any:
+        opened = [self._open(one) for one in dict.fromkeys([run, *others])]
+        with self._querying:
+            return in_child("scale", {"runs": [one.place for one in opened], "goal": goal})
 
     def query(self, run: str, sql: str) -> Any:
         opened, max_bytes = self._open(run), (chosen_memory_limit() or DEFAULT_MEMORY_BYTES) + QUERY_EXTRA_BYTES

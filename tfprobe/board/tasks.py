@@ -15,11 +15,15 @@ from tfprobe.analysis import charts
 from tfprobe.analysis.catalog import catalog
 from tfprobe.analysis.config import load_config
 from tfprobe.analysis.database import open_runs, sql_errors
+from tfprobe.analysis.diff import diff
 from tfprobe.analysis.library import load_rules
+from tfprobe.analysis.scaling import parse_goal, scaling
 from tfprobe.board.child import ANSWER, REQUEST
 from tfprobe.errors import TfprobeError
+from tfprobe.report.diff import page_of_diff
 from tfprobe.report.page import page_of, shown
 from tfprobe.report.rows import is_number, rows_of
+from tfprobe.report.scaling import page_of_scaling
 from tfprobe.report.values import to_json
 from tfprobe.store.run import Run
 
@@ -58,13 +62,26 @@ def timeline(part: str, window_id: str, from_ms: float, to_ms: float) -> Any:
     return shown(charts.timeline(Run(Path(part)), window_id, from_ms, to_ms, TIMELINE_PIXELS))
 
 
+def compare(runs: list[dict[str, Any]], rule_folders: list[str]) -> Any:
+    (base, new), rules = (_run(**place) for place in runs), load_rules(list(map(Path, rule_folders)))
+    return shown(page_of_diff(diff(base, new, rules, None, load_config(Path.cwd(), rules))))
+
+
+def scale(runs: list[dict[str, Any]], goal: str) -> Any:
+    wanted = parse_goal(goal) if goal.strip() else None
+    return shown(page_of_scaling(scaling([_run(**place) for place in runs], wanted)))
+
+
+def _run(path: str, parts: list[str], name: str | None = None) -> Run:
+    return Run(Path(path), tuple(Run(Path(part)) for part in parts), (name,) if name else ())
+
+
 def schema() -> Any:
     return [dataclasses.asdict(entry) for entry in catalog()]
 
 
 def query(path: str, parts: list[str], sql: str) -> dict[str, Any]:
-    run = Run(Path(path), tuple(Run(Path(part)) for part in parts))
-    with open_runs([run]) as database, sql_errors("the query failed"):
+    with open_runs([_run(path, parts)]) as database, sql_errors("the query failed"):
         database.confine()
         if not database.only_reads(sql):
             raise TfprobeError("the console is read-only: it takes SELECT, FROM, WITH, DESCRIBE, SUMMARIZE and SHOW")
@@ -89,7 +106,9 @@ def _end_with_parent() -> None:
 
 def main(folder: Path) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    tasks: dict[str, Callable[..., Any]] = {"prepare": prepare, "timeline": timeline, "schema": schema, "query": query}
+    tasks: dict[str, Callable[..., Any]] = {
+        task.__name__: task for task in (prepare, timeline, compare, scale, schema, query)
+    }
     request = json.loads((folder / REQUEST).read_bytes())
     try:
         answer = {"result": tasks[request["task"]](**request["arguments"])}

@@ -23,7 +23,7 @@ def stop_after(seconds: float, program: subprocess.Popen[bytes], spool: Spool, h
     """Returns once the program has ended, and says whether it had to be stopped."""
     since, is_stepping = time.monotonic(), False
     while not spool.has_mark(ENOUGH):
-        if _ends_within(program, POLL_SECONDS):
+        if ends_within(program, POLL_SECONDS):
             return False
         if not is_stepping and spool.has_mark(STEPPING):
             since, is_stepping = time.monotonic(), True
@@ -31,23 +31,28 @@ def stop_after(seconds: float, program: subprocess.Popen[bytes], spool: Spool, h
         if time.monotonic() - since >= seconds + patience:
             break
     say("--duration is up, so the program is being stopped")
+    stop(program, spool, hears_ctrl_c, GRACE_SECONDS)
+    return True
+
+
+def stop(program: subprocess.Popen[bytes], spool: Spool, hears_ctrl_c: bool, grace_seconds: float) -> None:
     # Only the process that tfprobe started may exit as if it were done: a wrapper would go on to its next command.
     if spool.has_mark(STOPPABLE.format(pid=program.pid)):
         with contextlib.suppress(OSError):
             spool.mark(STOP.format(pid=program.pid))
-            if _ends_within(program, GRACE_SECONDS):
-                return True
-    _signal_tree(program, [signal.SIGINT] * hears_ctrl_c + [signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)])
-    return True
+            if ends_within(program, grace_seconds):
+                return
+    signals = [signal.SIGINT] * hears_ctrl_c + [signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)]
+    _signal_tree(program, signals, grace_seconds)
 
 
-def _ends_within(program: subprocess.Popen[bytes], seconds: float) -> bool:
+def ends_within(program: subprocess.Popen[bytes], seconds: float) -> bool:
     with contextlib.suppress(subprocess.TimeoutExpired):
         program.wait(seconds)
     return program.returncode is not None
 
 
-def _signal_tree(program: subprocess.Popen[bytes], signals: list[signal.Signals]) -> None:
+def _signal_tree(program: subprocess.Popen[bytes], signals: list[signal.Signals], grace_seconds: float) -> None:
     """Every process gets the signal, as with Ctrl-C."""
     descendants: set[psutil.Process] = set()
     for number in signals:
@@ -57,7 +62,7 @@ def _signal_tree(program: subprocess.Popen[bytes], signals: list[signal.Signals]
         for process in descendants:
             with contextlib.suppress(psutil.Error):
                 process.send_signal(number)
-        give_up = time.monotonic() + GRACE_SECONDS
+        give_up = time.monotonic() + grace_seconds
         while time.monotonic() < give_up:
             if program.poll() is not None and not any(map(is_running, descendants)):
                 return

@@ -19,6 +19,12 @@ def allowed_cores(pid: int) -> set[int]:
     return os.sched_getaffinity(pid) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
 
 
+def cpu_model() -> str | None:
+    with contextlib.suppress(OSError), open("/proc/cpuinfo", errors="replace") as facts:
+        return next((line.partition(":")[2].strip() for line in facts if line.startswith("model name")), None)
+    return None
+
+
 def usable_cores(cores: set[int], cgroups: Cgroups) -> float:
     return min(len(cores), cgroups.cpu_quota_cores() or len(cores))
 

@@ -22,8 +22,8 @@ def parse_disk_cap(text: str | None) -> int | None:
     return None if text is None else parse_size(text, "the cap on disk", LEAST_CAP_MB)
 
 
-def parse_duration(text: str) -> float:
+def parse_duration(text: str, flag: str = "--duration") -> float:
     match = _DURATION.fullmatch(text)
     if not match or not float(match[1]):
-        raise TfprobeError(f"--duration must be a time above zero, such as 90, 90s, 5m or 2h, not {text}")
+        raise TfprobeError(f"{flag} must be a time above zero, such as 90, 90s, 5m or 2h, not {text}")
     return float(match[1]) * _SECONDS[match[2]]

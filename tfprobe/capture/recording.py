@@ -13,10 +13,10 @@ from pathlib import Path
 import psutil
 
 from tfprobe.agent import boot, lease
+from tfprobe.agent.job import worker_of
 from tfprobe.agent.spool import FOLDER_VARIABLE, SWITCH, Spool
 from tfprobe.capture import disk
-from tfprobe.capture.host import allowed_cores, free_bytes, usable_cores
-from tfprobe.capture.job import worker_of
+from tfprobe.capture.host import allowed_cores, cpu_model, free_bytes, usable_cores
 from tfprobe.capture.limits import Cgroups
 from tfprobe.capture.secrets import without_secrets
 from tfprobe.store.manifest import Ending, Machine, Manifest
@@ -36,6 +36,7 @@ def new_manifest(manifest: Manifest, pid: int, command: Sequence[str], variables
     manifest.machine = Machine(
         host=socket.gethostname(),
         platform=platform.platform(),
+        cpu=cpu_model(),
         physical_cores=psutil.cpu_count(logical=False),
         affinity_cores=len(cores),
         cpu_quota_cores=cgroups.cpu_quota_cores(),
@@ -47,7 +48,8 @@ def new_manifest(manifest: Manifest, pid: int, command: Sequence[str], variables
 
 
 class Recording:
-    def __init__(self, path: Path, manifest: Manifest) -> None:
+    def __init__(self, path: Path, manifest: Manifest, trial: dict[str, str] | None = None) -> None:
+        """In a trial of tune, the agent holds these variables, and does little but time the steps."""
         self.run, self.manifest = Run.create(path, manifest), manifest
         try:
             self.run.spool.mkdir()
@@ -63,6 +65,7 @@ class Recording:
                 "has_agent": manifest.source != "attach",
                 "duration_seconds": manifest.duration_seconds,
                 "steps": manifest.steps,
+                "trial": trial,
                 "window_bytes": min(
                     int(free_bytes(Cgroups.of(os.getpid())) * WINDOW_SHARE_OF_FREE_MEMORY), MAX_WINDOW_BYTES
                 ),

@@ -5,12 +5,19 @@ from typing import Annotated
 
 import typer
 
-from tfprobe.cli.options import ReportFormat, ReportFormatOption, RuleFoldersOption, TargetOption, runs_at
+from tfprobe.cli.options import (
+    COULD_NOT_JUDGE,
+    GATE_FAILED,
+    ReportFormat,
+    ReportFormatOption,
+    RuleFoldersOption,
+    SchedulerOption,
+    TargetOption,
+    sources_or_latest,
+)
 from tfprobe.errors import TfprobeError
 
-GATE_FAILED = 1
-# What `git bisect run` reads as "skip this commit".
-COULD_NOT_JUDGE = 125
+MAX_FULL_REPORTS = 5
 
 
 class Severity(StrEnum):
@@ -27,25 +34,29 @@ def analyze(
     require: Annotated[
         list[str] | None, typer.Option(metavar="RULE", help="Exit 125 if this rule was skipped. May be repeated.")
     ] = None,
+    only: Annotated[list[str] | None, typer.Option(metavar="RULE", help="Run no other rule. May be repeated.")] = None,
     rule_folders: RuleFoldersOption = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Run the rules and print their findings, most important first."""
-    from tfprobe.analysis import rules
     from tfprobe.analysis.config import load_config
     from tfprobe.analysis.library import load_rules
+    from tfprobe.fleet.verdicts import analyze_each
     from tfprobe.report import findings
 
     loaded, required = load_rules(rule_folders or []), set(require or [])
-    if unknown := required - loaded.keys():
+    if unknown := required.union(only or []) - loaded.keys():
         raise TfprobeError(f"no rule is called {min(unknown)}; there are {', '.join(loaded)}")
-    runs = runs_at(paths or [])
-    config = load_config(Path.cwd(), loaded)
-    verdicts = rules.analyze(runs, loaded, target, config, with_overviews=output_format == ReportFormat.TEXT)
+    sources, config = sources_or_latest(paths or []), load_config(Path.cwd(), loaded)
+    rules = {name: rule for name, rule in loaded.items() if not only or name in required.union(only)}
+    in_full = output_format == ReportFormat.TEXT and len(sources) <= MAX_FULL_REPORTS
+    verdicts, damaged = analyze_each(sources, rules, target, config, in_full, scheduler)
     if output_format == ReportFormat.JSON:
         findings.write_json(verdicts, sys.stdout)
     else:
-        findings.write_text(runs, verdicts, sys.stdout)
+        (findings.write_text if in_full else findings.write_digest)(verdicts, sys.stdout)
+        findings.write_damaged(damaged, sys.stdout)
     if fail_on and verdicts.reach(fail_on):
         raise typer.Exit(GATE_FAILED)
-    if any(skipped.rule in required for skipped in verdicts.skipped):
+    if (fail_on and damaged) or any(skipped.rule in required for skipped in verdicts.skipped):
         raise typer.Exit(COULD_NOT_JUDGE)

@@ -3,26 +3,32 @@
 import atexit
 import gc
 import io
+import os
 import sys
+from typing import Any
 
 import typer
 
 from tfprobe.cli.analyze import analyze
 from tfprobe.cli.attach import attach
+from tfprobe.cli.diff import diff
 from tfprobe.cli.doctor import doctor
 from tfprobe.cli.explain import explain
 from tfprobe.cli.export import export
 from tfprobe.cli.import_ import import_
+from tfprobe.cli.join import join
 from tfprobe.cli.report import report
+from tfprobe.cli.scaling import scaling
 from tfprobe.cli.schema import schema
 from tfprobe.cli.sql import sql
 from tfprobe.cli.trace import trace
+from tfprobe.cli.tune import tune
 from tfprobe.cli.view import view
 from tfprobe.cli.workloads import workloads
 from tfprobe.errors import TfprobeError
 from tfprobe.messages import say
 
-BAD_INPUT = 2
+BAD_INPUT, CLOSED_PIPE = 2, 141
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
@@ -32,11 +38,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 # Everything after the script is the script's.
-app.command(context_settings={"allow_interspersed_args": False})(trace)
+for runner in (trace, tune):
+    app.command(context_settings={"allow_interspersed_args": False})(runner)
 app.command("import")(import_)
 # A query may start with a comment.
 app.command(context_settings={"ignore_unknown_options": True})(sql)
-for command in (attach, analyze, view, report, export, explain, schema, workloads, doctor):
+for command in (attach, analyze, diff, scaling, join, view, report, export, explain, schema, workloads, doctor):
     app.command()(command)
 
 
@@ -47,10 +54,24 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
+        sys.exit(_run(sys.argv[1:] or ["--help"]))
     except (TfprobeError, OSError, typer.TyperException) as error:
         say(" ".join(_cause(error).split()))
         sys.exit(BAD_INPUT)
+
+
+def _run(words: list[str]) -> Any:
+    try:
+        status = app(words, standalone_mode=False)
+        if sys.stdout:
+            sys.stdout.flush()
+    except (BrokenPipeError, SystemExit) as error:
+        # Typer and rich would exit 1, which means that a gate failed.
+        if not isinstance(error, BrokenPipeError) and not isinstance(error.__context__, BrokenPipeError):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return CLOSED_PIPE
+    return status
 
 
 def _cause(error: Exception) -> str:

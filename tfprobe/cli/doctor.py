@@ -31,7 +31,7 @@ def doctor(
         str | None, typer.Option(metavar="EXE", help="The Python to check. Default: tfprobe's own.")
     ] = None,
 ) -> None:
-    """Trace a tiny model, and say what can be captured here and how to get the rest."""
+    """Say what can be captured here, and how to get the rest. It traces a tiny model."""
     from tfprobe.analysis.abilities import abilities
     from tfprobe.capture.command import other_active_environment, resolve_command
     from tfprobe.capture.recording import Recording, new_manifest

@@ -31,7 +31,7 @@ def export(
         typer.Option("--format", help="chrome is the same as perfetto. Default: as PATH's name says, else perfetto."),
     ] = None,
 ) -> None:
-    """Write a trace for Perfetto or Chrome, stacks for speedscope, or every table and view as Parquet."""
+    """Write a run for Perfetto or speedscope, or as Parquet."""
     from tfprobe.analysis.database import open_runs, sql_errors
     from tfprobe.cli.output import STDOUT, check_file, check_folder, new_file, new_folder
     from tfprobe.messages import say

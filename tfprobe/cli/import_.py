@@ -13,7 +13,7 @@ def import_(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="*.xplane.pb files, or folders holding them.")],
     output: OutputOption = None,
 ) -> None:
-    """Turn existing TensorFlow profiler traces, or a TensorBoard log folder, into a run."""
+    """Make a run from profiler traces or a TensorBoard log folder."""
     from tfprobe.ingest.profiles import import_profiles
     from tfprobe.messages import printable
 

@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from tfprobe.fleet.sources import Source
     from tfprobe.store.run import Run
+
+GATE_FAILED = 1
+# What `git bisect run` reads as "skip this commit".
+COULD_NOT_JUDGE = 125
 
 
 class Target(StrEnum):
@@ -21,6 +26,9 @@ class ReportFormat(StrEnum):
 
 
 RunArgument = Annotated[Path | None, typer.Argument(metavar="[RUN]", help="Default: the latest run.")]
+ProgramArgument = Annotated[
+    list[str], typer.Argument(metavar="SCRIPT.py|COMMAND [ARGS...]", help="What to run. Options go before it.")
+]
 OutputOption = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="RUN", help="A new folder for the run. Default: one in ./tfprobe-runs."),
@@ -34,17 +42,23 @@ MaxDiskOption = Annotated[
     typer.Option(metavar="SIZE", help="The most that the run may take on disk, such as 200MB. Default: 4GB."),
 ]
 ReportFormatOption = Annotated[ReportFormat, typer.Option("--format", help="How to print the result.")]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on each run alone, on the Dask cluster of this scheduler.")
+]
 RuleFoldersOption = Annotated[
     list[Path] | None, typer.Option("--rules", metavar="DIR", help="Also load the *.sql rules in this folder.")
 ]
 
 
 def run_at(path: Path | None) -> "Run":
-    return runs_at([path] if path else [])[0]
-
-
-def runs_at(paths: Sequence[Path]) -> "list[Run]":
     from tfprobe.ingest.opening import open_run
     from tfprobe.store.latest import latest
 
-    return list(dict.fromkeys(map(open_run, paths or [latest()])))
+    return open_run(path or latest())
+
+
+def sources_or_latest(paths: Sequence[Path]) -> "list[Source]":
+    from tfprobe.fleet.sources import sources_at
+    from tfprobe.store.latest import latest
+
+    return sources_at(paths or [latest()])

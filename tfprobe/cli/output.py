@@ -1,4 +1,4 @@
-"""Where report and export write. What was there stays until its replacement is whole."""
+"""Where commands write files. What was there stays until its replacement is whole."""
 
 import contextlib
 import os
@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tfprobe.errors import TfprobeError
+from tfprobe.messages import say
+from tfprobe.store.integrity import RUN_CONTENT
 
 STDOUT = Path("-")
-_RUN_CONTENT = ("run.json", "scalene.json", "tables", "plugins", "spool")
+_REPLACEABLE = (".html", ".htm", ".md", ".markdown", ".json", ".gz")
 
 
 def check_file(path: Path) -> None:
@@ -21,6 +23,8 @@ def check_file(path: Path) -> None:
         if path.is_dir():
             raise TfprobeError(f"{path} is a folder; give -o the name of a file")
         _check_place(path)
+        if path.is_file() and path.stat().st_size and path.suffix.lower() not in _REPLACEABLE and not _is_device(path):
+            raise TfprobeError(f"{path} exists, and is not named like a report or an export; give -o another name")
 
 
 def check_folder(path: Path) -> None:
@@ -32,11 +36,18 @@ def check_folder(path: Path) -> None:
 def _check_place(path: Path) -> None:
     real = Path(os.path.realpath(path))
     for entry in (real, *real.parents):
-        if entry.name in _RUN_CONTENT and (entry.parent / "run.json").is_file():
+        if entry.name in RUN_CONTENT and (entry.parent / "run.json").is_file():
             raise TfprobeError(f"{path} would be part of the run {entry.parent}; give -o another place")
     folder = next(parent for parent in real.parents if parent.exists())
     if not _is_device(path) and not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise TfprobeError(f"{path} cannot be written: {folder} is not a folder that you may write to")
+
+
+def write_file(path: Path, text: str) -> None:
+    with new_file(path) as file:
+        file.write(text.encode())
+    if path != STDOUT:
+        say(f"wrote {path}")
 
 
 @contextlib.contextmanager

@@ -12,6 +12,8 @@ from tfprobe.analysis.library import load_rules
 from tfprobe.capture.recording import Recording
 
 _SLOW_IMPORTS = ("tfprobe.ingest.traced_run", "tfprobe.analysis.rules", "tfprobe.report.findings")
+# Imported in the middle of a fork, each would release a lock that it never took, and print a traceback.
+_WITH_FORK_HOOKS = ("logging", "concurrent.futures.thread")
 
 
 class Reporter:
@@ -24,6 +26,8 @@ class Reporter:
 
     def prepare(self) -> None:
         """A program that is starting leaves a core idle, so what the report needs is imported then."""
+        for module in _WITH_FORK_HOOKS:
+            importlib.import_module(module)
         self._preparing.start()
 
     def finish(self, recording: Recording) -> None:
@@ -34,7 +38,7 @@ class Reporter:
         from tfprobe.report.findings import write_text
 
         run = finish_run(recording.run, recording.manifest)
-        write_text([run], analyze([run], self._rules, config=self._config, with_overviews=True), sys.stderr)
+        write_text(analyze([run], self._rules, config=self._config, with_overviews=True), sys.stderr)
 
 
 def _import_ahead() -> None:

@@ -21,18 +21,20 @@ def report(
     output_format: Annotated[
         DocumentFormat | None, typer.Option("--format", help="Default: markdown if FILE ends in .md, else html.")
     ] = None,
+    base: Annotated[Path | None, typer.Option(metavar="RUN", help="Also compare with this run, as diff does.")] = None,
     target: TargetOption = None,
     rule_folders: RuleFoldersOption = None,
 ) -> None:
-    """Write the findings and charts as one offline HTML file, or the findings as Markdown."""
+    """Write findings and charts as one HTML file, or as Markdown."""
     from tfprobe.analysis.config import load_config
+    from tfprobe.analysis.diff import diff
     from tfprobe.analysis.library import load_rules
     from tfprobe.analysis.rules import analyze
-    from tfprobe.cli.output import STDOUT, check_file, new_file
-    from tfprobe.messages import say
+    from tfprobe.cli.output import STDOUT, check_file, write_file
     from tfprobe.report.account import account_of
+    from tfprobe.report.diff import page_of_diff
     from tfprobe.report.html import as_html
-    from tfprobe.report.markdown import as_markdown
+    from tfprobe.report.markdown import as_markdown, diff_as_markdown
     from tfprobe.report.page import page_of
 
     run, rules = run_at(path), load_rules(rule_folders or [])
@@ -42,11 +44,10 @@ def report(
         output_format = DocumentFormat.MARKDOWN if is_markdown else DocumentFormat.HTML
     output = output or (Path(f"{run.path.name}.html") if output_format == DocumentFormat.HTML else STDOUT)
     check_file(output)
+    compared = diff(run_at(base), run, rules, target, config) if base else None
     if output_format == DocumentFormat.HTML:
-        text = as_html(run, page_of(run, rules, target, config))
+        text = as_html(run, page_of(run, rules, target, config) | {"diff": compared and page_of_diff(compared)})
     else:
-        text = as_markdown(account_of(run, analyze([run], rules, target, config, with_overviews=True)))
-    with new_file(output) as file:
-        file.write(text.encode())
-    if output != STDOUT:
-        say(f"wrote {output}")
+        text = diff_as_markdown(compared) + "\n" if compared else ""
+        text += as_markdown(account_of(run.name, analyze([run], rules, target, config, with_overviews=True)))
+    write_file(output, text)

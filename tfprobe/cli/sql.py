@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tfprobe.cli.options import runs_at
+from tfprobe.cli.options import SchedulerOption, sources_or_latest
 from tfprobe.errors import TfprobeError
 
 
@@ -23,12 +23,16 @@ def sql(
     file: Annotated[Path | None, typer.Option(metavar="F", help="Read the query from this file.")] = None,
     saved: Annotated[str | None, typer.Option(metavar="NAME", help="Show one of the views in `schema`.")] = None,
     output_format: Annotated[RowFormat, typer.Option("--format", help="How to print the rows.")] = RowFormat.TEXT,
+    combine: Annotated[
+        str | None, typer.Option(metavar="QUERY", help="Query each run alone, then run this on the table `results`.")
+    ] = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Query runs with DuckDB SQL."""
-    from tfprobe.analysis.database import open_runs, sql_errors
     from tfprobe.analysis.library import library
     from tfprobe.analysis.sql_file import read_text
-    from tfprobe.progress import progress
+    from tfprobe.fleet.queries import apart, together
+    from tfprobe.messages import say
     from tfprobe.report import rows
 
     paths = list(words or [])
@@ -44,7 +48,9 @@ def sql(
         raise TfprobeError('give a query, such as "FROM steps", or --file or --saved')
 
     write = {RowFormat.TEXT: rows.write_table, RowFormat.JSON: rows.write_json, RowFormat.CSV: rows.write_csv}
-    with open_runs(runs_at([Path(path) for path in paths])) as database, sql_errors("the query failed"):
-        with progress("Querying"):
-            result = database.interruptibly(lambda: database.query(query))
+    sources = sources_or_latest([Path(path) for path in paths])
+    is_apart = combine is not None or scheduler
+    if scheduler and not combine and len(sources) > 1:
+        say("the query runs on each run alone; to sort, limit or add up across runs, use --combine")
+    with apart(sources, query, combine, scheduler) if is_apart else together(sources, query) as (database, result):
         database.interruptibly(lambda: write[output_format](result, sys.stdout))

@@ -6,14 +6,12 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from tfprobe.cli.options import MaxDiskOption, OutputOption, RuleFoldersOption, TargetOption
+from tfprobe.cli.options import MaxDiskOption, OutputOption, ProgramArgument, RuleFoldersOption, TargetOption
 from tfprobe.errors import TfprobeError
 
 
 def trace(
-    words: Annotated[
-        list[str], typer.Argument(metavar="SCRIPT.py|COMMAND [ARGS...]", help="What to run. Options go before it.")
-    ],
+    words: ProgramArgument,
     output: OutputOption = None,
     python: Annotated[
         str | None, typer.Option(metavar="EXE", help="The Python that runs the script. Default: tfprobe's own.")

@@ -17,7 +17,7 @@ def workloads(
     output: OutputOption = None,
     target: TargetOption = None,
 ) -> None:
-    """List the example programs, each with a known fault, or trace one."""
+    """List the example programs with known faults, or trace one."""
     folder = Path(str(files("tfprobe.workloads")))
     scripts = {script.stem.replace("_", "-"): script for script in sorted(folder.glob("[!_]*.py"))}
     if name is None:

@@ -5,16 +5,21 @@ import shutil
 import socket
 import tempfile
 import weakref
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from tfprobe.agent import lease
 from tfprobe.agent.spool import SWITCH
 from tfprobe.errors import TfprobeError
+from tfprobe.messages import say
 from tfprobe.store.integrity import check_contained, check_tables
 from tfprobe.store.manifest import Manifest
 from tfprobe.store.run import Run
+
+_T = TypeVar("_T")
 
 
 def open_run(path: Path) -> Run:
@@ -26,7 +31,23 @@ def open_run(path: Path) -> Run:
         return _readable(run)
     if not run.workers:
         raise TfprobeError(f"{path} is a job's folder, but holds no worker's run")
-    return Run(run.path, tuple(part for worker in run.workers for part in _readable(worker).parts))
+    return Run(run.path, surviving_parts(run.workers, _readable))
+
+
+def surviving_parts(workers: Iterable[_T], opener: Callable[[_T], Run]) -> tuple[Run, ...]:
+    """A damaged worker is named, and costs only its own part."""
+    parts: list[Run] = []
+    errors = []
+    for worker in workers:
+        try:
+            parts += opener(worker).parts
+        except TfprobeError as error:
+            errors.append(error)
+    if not parts:
+        raise errors[0]
+    for cause in errors:
+        say(f"going on without a worker: {cause}")
+    return tuple(parts)
 
 
 def finish_run(run: Run, manifest: Manifest) -> Run:

@@ -1,18 +1,19 @@
 """Turns a spool into a run's tables and manifest. It only reads the spool, which may still be growing."""
 
-import dataclasses
 import os
 import shutil
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfprobe.agent.spool import OFF_PREFIX, SECOND
 from tfprobe.errors import TfprobeError
 from tfprobe.ingest import pyspy, scalene, xspace
 from tfprobe.ingest.holder_lines import holder_lines
+from tfprobe.ingest.own_workers import with_own_workers
 from tfprobe.ingest.source import Sources
 from tfprobe.ingest.source_lines import source_lines
 from tfprobe.ingest.spool import SpoolReader
@@ -35,13 +36,15 @@ def convert_spool(recorded: Run, manifest: Manifest, result: Run) -> None:
     if not manifest.machine or not recorded.spool.is_dir():
         raise TfprobeError(f"{recorded.name} is damaged: it is unfinished, and its raw records in spool/ are gone")
     with progress("Reading the run"):
-        _Conversion(recorded, manifest, result, Origin(manifest.machine.host, manifest.rank)).run()
+        _Conversion(recorded, manifest, result, manifest.machine.host).run()
 
 
 class _Conversion:
-    def __init__(self, recorded: Run, manifest: Manifest, result: Run, host: Origin) -> None:
-        self._recorded, self._manifest, self._result, self._host = recorded, manifest, result, host
+    def __init__(self, recorded: Run, manifest: Manifest, result: Run, host: str) -> None:
+        self._recorded, self._result = recorded, result
         self._spool, self._writer = SpoolReader(recorded.spool), TableWriter(result)
+        self._manifest, self._ranks = with_own_workers(manifest, SpoolReader(recorded.spool))
+        self._host = Origin(host, self._manifest.rank)
         # When each process last wrote.
         self._last_ns: dict[int, int] = {}
 
@@ -72,7 +75,7 @@ class _Conversion:
         )
 
     def _of(self, pid: int | None) -> Origin:
-        return dataclasses.replace(self._host, pid=pid)
+        return Origin(self._host.host, self._ranks.get(pid, self._host.rank), pid)
 
     def _notice(self, signal: str, reason: str) -> None:
         self._writer.write_rows("notices", self._host, [{"signal": signal, "reason": reason}])
@@ -80,6 +83,9 @@ class _Conversion:
     def _write_tables(self) -> None:
         for table in TABLES:
             for pid, columns in self._spool.columns(table):
+                # The supervisor's rows are about other processes than itself.
+                if self._ranks and "pid" in columns:
+                    columns["rank"] = pa.array(map(self._ranks.get, columns["pid"].to_pylist()), pa.int64())
                 self._writer.write(table, self._of(None if table in _HOST_TABLES else pid), columns)
                 for name in columns.keys() & {"time_ns", "end_ns"}:
                     self._last_ns[pid] = max(self._last_ns.get(pid, 0), pc.max(columns[name]).as_py() or 0)
@@ -121,7 +127,11 @@ class _Conversion:
             except (FileNotFoundError, ValueError, IndexError):
                 self._notice("some Python stacks", "py-spy was cut short")
             else:
-                waiting += [row | span for row in rows if row["pid"] != supervisor or supervisor in watched]
+                waiting += [
+                    row | span | {"rank": self._of(row["pid"]).rank}
+                    for row in rows
+                    if row["pid"] != supervisor or supervisor in watched
+                ]
             if len(waiting) >= STACKS_PER_FILE:
                 self._writer.write_rows("python_stacks", self._host, waiting)
                 waiting.clear()
@@ -149,7 +159,7 @@ class _Conversion:
     def _write_summary(self, end_ns: int) -> None:
         told = {key: getattr(self._manifest, key) for key in ("start_ns", "command", "exit_status", "ending")}
         cores = {key: getattr(self._manifest.machine, key) for key in _CORE_COUNTS}
-        row = {**told, **cores, "end_ns": end_ns, "made_by": self._manifest.source}
+        row = {**told, **cores, "end_ns": end_ns, "made_by": self._manifest.source, "job_size": self._manifest.workers}
         self._writer.write_rows("runs", self._host, [row])
 
 

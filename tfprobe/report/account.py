@@ -15,13 +15,13 @@ from tfprobe.report.overview import (
     Trend,
     cost_sentence,
     exhaustion_notes,
+    job_notes,
     kill_sentence,
     scalene_notes,
     step_time_notes,
     trends,
 )
 from tfprobe.report.summary import summary
-from tfprobe.store.run import Run
 
 CONTEXT_LINES = 4
 _NOTEBOOK_CELL = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|^<ipython-input")
@@ -51,6 +51,7 @@ class Item:
 @dataclass(frozen=True)
 class Account:
     name: str
+    arguments: list[str]
     summary: list[str]
     items: list[Item]
     all_clear: str | None
@@ -58,29 +59,31 @@ class Account:
     notes: Notes
 
 
-def account_of(run: Run, verdicts: Verdicts) -> Account:
-    manifests, overviews = [part.manifest() for part in run.parts], verdicts.overviews[run.name]
+def account_of(run: str, verdicts: Verdicts) -> Account:
+    context = verdicts.contexts[run]
+    manifests, overviews = context.manifests, context.overviews
     sources = {place: text for manifest in manifests for place, text in manifest.source_lines.items()}
-    findings = [finding for finding in verdicts.findings if finding.run == run.name]
+    findings = [finding for finding in verdicts.findings if finding.run == run]
     overview = _most_telling(overviews, findings)
     items = [item for one in overviews for item in _lacks_of_memory(one, sources)]
     items += [_item(finding, sources, overview) for finding in findings]
 
-    passed = [entry.rule for entry in verdicts.passed if entry.run == run.name]
+    passed = [entry.rule for entry in verdicts.passed if entry.run == run]
     skipped: dict[str, list[str]] = {}
     for entry in verdicts.skipped:
-        if entry.run == run.name:
+        if entry.run == run:
             skipped.setdefault(entry.reason, []).append(entry.rule)
     gaps = (f"{gap.signal}: {gap.reason}" for manifest in manifests for gap in manifest.dropped)
     notes = (
         step_time_notes(overview)
+        + job_notes(context.workers)
         + [("cost", cost_sentence(overviews, manifests[0].source))]
         + [("passed", ", ".join(passed))] * bool(passed)
         + [("skipped", f"{', '.join(rules)}: {reason}") for reason, rules in skipped.items()]
         + [("missing", gap) for gap in dict.fromkeys(gaps)]
     )
     all_clear = None if items else _all_clear(len(passed), sum(map(len, skipped.values())))
-    return Account(run.name, list(summary(manifests)), items, all_clear, trends(overview), notes)
+    return Account(run, context.arguments, list(summary(manifests)), items, all_clear, trends(overview), notes)
 
 
 def _most_telling(overviews: list[Overview], findings: list[Finding]) -> Overview:
@@ -96,7 +99,7 @@ def _lacks_of_memory(overview: Overview, sources: Mapping[str, str]) -> list[Ite
             "error",
             None,
             f"The run ended in ResourceExhaustedError on {failure['device']}",
-            excerpt=_excerpt(failure["file"] and Location(failure["file"], failure["line"]), sources),
+            excerpt=excerpt_at(failure["file"] and Location(failure["file"], failure["line"]), sources),
             notes=exhaustion_notes(overview),
             evidence={"chart": "memory", "device": failure["device"]},
         )
@@ -118,15 +121,16 @@ def _item(finding: Finding, sources: Mapping[str, str], overview: Overview) -> I
     whole = "each step" if overview.steps else "the time"
     qualifier = f" ({finding.step_share:.0%} of {whole})" if finding.step_share is not None else ""
     qualifier += " (predicted)" * (finding.basis == "predicted")
-    qualifier += f" on rank {finding.evidence['rank']}" if "rank" in finding.evidence else ""
+    if "rank" in finding.evidence and not finding.title.startswith("Rank "):
+        qualifier += f" on rank {finding.evidence['rank']}"
     why = [("why", str(finding.evidence["why"]))] if "why" in finding.evidence else []
     fix = f"This follows from {finding.caused_by} above, so fix that first." if finding.caused_by else finding.fix
     notes = [*why, *scalene_notes(overview, finding.location), ("fix", fix), ("id", finding.id)]
-    excerpt = _excerpt(finding.location, sources)
+    excerpt = excerpt_at(finding.location, sources)
     return Item(finding.severity, finding.rule, finding.title, qualifier, excerpt, notes, finding.evidence)
 
 
-def _excerpt(place: Location | None, sources: Mapping[str, str]) -> Excerpt | None:
+def excerpt_at(place: Location | None, sources: Mapping[str, str]) -> Excerpt | None:
     if not place:
         return None
     near = {number: sources.get(f"{place.file}:{number}") for number in _within_reach(place.line)}

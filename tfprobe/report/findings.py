@@ -1,6 +1,7 @@
 """Verdicts for the terminal and as JSON."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Sequence
 from typing import TextIO
 
@@ -9,12 +10,12 @@ from rich.console import Console
 from rich.text import Text
 
 from tfprobe.analysis.verdicts import Verdicts
+from tfprobe.fleet.mapping import Damaged
 from tfprobe.messages import printable
 from tfprobe.report.account import Excerpt, Item, account_of
 from tfprobe.report.shell import command_lines
-from tfprobe.report.text import plain_console, write_notes, write_wrapped
+from tfprobe.report.text import plain_console, write_figures, write_notes, write_wrapped
 from tfprobe.report.values import to_json
-from tfprobe.store.run import Run
 
 _STYLES = {"note": "bold cyan", "warning": "bold yellow", "error": "bold red"}
 _SEE = "  see  "
@@ -25,16 +26,16 @@ def write_json(verdicts: Verdicts, stream: TextIO) -> None:
     stream.write(to_json(lists, indent=2) + "\n")
 
 
-def write_text(runs: Sequence[Run], verdicts: Verdicts, stream: TextIO) -> None:
+def write_text(verdicts: Verdicts, stream: TextIO) -> None:
     console = plain_console(stream)
-    for run in runs:
+    for run in verdicts.contexts:
         account = account_of(run, verdicts)
         console.print()
         write_wrapped(console, Text(f"tfprobe  {printable(account.name)}", "bold"))
         for line in account.summary:
             write_wrapped(console, Text(printable(line), "dim"))
         for item in account.items:
-            _write_item(console, item, account.name)
+            _write_item(console, item, account.arguments)
         console.print()
         if account.all_clear:
             write_wrapped(console, Text(account.all_clear, "bold"))
@@ -42,7 +43,30 @@ def write_text(runs: Sequence[Run], verdicts: Verdicts, stream: TextIO) -> None:
         write_notes(console, sparklines + account.notes)
 
 
-def _write_item(console: Console, item: Item, run_name: str) -> None:
+def write_digest(verdicts: Verdicts, stream: TextIO) -> None:
+    """For many runs: their findings' titles, and for each rule how many runs it could judge."""
+    console = plain_console(stream)
+    for finding in verdicts.findings:
+        head = Text.assemble(
+            (finding.severity, _STYLES[finding.severity]), printable(f"  {finding.rule}  {finding.run}")
+        )
+        write_wrapped(console, head)
+        write_wrapped(console, Text(printable(finding.title)), Text("  "))
+    found = Counter(rule for rule, _ in {(finding.rule, finding.run) for finding in verdicts.findings})
+    passed, skipped = (Counter(entry.rule for entry in entries) for entries in (verdicts.passed, verdicts.skipped))
+    rows = [
+        [rule, *(f"{runs[rule]:,}" for runs in (found, passed, skipped))] for rule in sorted(found + passed + skipped)
+    ]
+    console.print()
+    write_figures(console, ["runs by rule", "found", "passed", "skipped"], rows)
+    console.print("\ntfprobe analyze RUN gives one run's lines and fixes.")
+
+
+def write_damaged(damaged: Sequence[Damaged], stream: TextIO) -> None:
+    write_notes(plain_console(stream), [("damaged", f"{one.run}: {one.error}") for one in damaged])
+
+
+def _write_item(console: Console, item: Item, arguments: Sequence[str]) -> None:
     style, title = _STYLES[item.severity], printable(item.title)
     console.print()
     if item.rule:
@@ -51,21 +75,21 @@ def _write_item(console: Console, item: Item, run_name: str) -> None:
     else:
         write_wrapped(console, Text(title, style))
     if item.excerpt:
-        _write_place(console, item.excerpt)
+        write_place(console, item.excerpt)
     write_notes(console, item.notes, indent=2)
     if query := item.evidence.get("query"):
-        first, *rest = command_lines("tfprobe sql", [run_name, str(query)], console.width, len(_SEE))
+        first, *rest = command_lines("tfprobe sql", [*arguments, str(query)], console.width, len(_SEE))
         console.print(Text.assemble((_SEE, "dim"), first), *rest, sep="\n", soft_wrap=True)
 
 
-def _write_place(console: Console, excerpt: Excerpt) -> None:
-    place, room = printable(excerpt.place), console.width - 2
+def write_place(console: Console, excerpt: Excerpt, indent: int = 2) -> None:
+    place, room, margin = printable(excerpt.place), console.width - indent, " " * indent
     source = printable(dict(excerpt.lines).get(excerpt.line, "").strip())
     while cell_len(place) > max(room, 20):
         place = "..." + place[4:]
     if cell_len(f"{place}   {source}") <= room:
-        console.print(Text.assemble("  ", (place, "cyan"), f"   {source}" * bool(source)), soft_wrap=True)
+        console.print(Text.assemble(margin, (place, "cyan"), f"   {source}" * bool(source)), soft_wrap=True)
         return
-    console.print(Text.assemble("  ", (place, "cyan")), soft_wrap=True)
+    console.print(Text.assemble(margin, (place, "cyan")), soft_wrap=True)
     if source:
-        write_wrapped(console, Text(source), Text("    "))
+        write_wrapped(console, Text(source), Text(f"{margin}  "))

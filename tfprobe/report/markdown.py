@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from tfprobe.analysis.diff import Diff
 from tfprobe.messages import printable
 from tfprobe.report.account import Account, Item
+from tfprobe.report.comparison import comparison_of
+from tfprobe.report.diff import excerpt_of, label, sections
 from tfprobe.report.overview import Notes
 from tfprobe.report.shell import command_line
 
@@ -16,13 +19,25 @@ _WORD = re.compile(r"(?P<word>[^ ]+?)(?P<punctuation>[.,;:]?)(?= |$)")
 def as_markdown(account: Account) -> str:
     blocks = [f"## tfprobe: {_code(account.name)}", _bullets([("run", line) for line in account.summary])]
     for item in account.items:
-        blocks += _blocks(item, account.name)
+        blocks += _blocks(item, account.arguments)
     blocks += [f"**{account.all_clear}**" if account.all_clear else "### The run"]
     blocks += [_bullets([(trend.label, trend.drawn()) for trend in account.trends] + account.notes)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _blocks(item: Item, run_name: str) -> Iterator[str]:
+def diff_as_markdown(diff: Diff) -> str:
+    comparison = comparison_of(diff)
+    blocks = [f"## tfprobe diff: {_code(comparison.base)} → {_code(comparison.new)}"]
+    blocks += [f"**{comparison.verdict.capitalize()}.** {_text(comparison.summary)}"]
+    blocks += [_bullets([("note", caveat) for caveat in comparison.caveats] + comparison.usage)]
+    for heading, changes in sections(comparison):
+        places = [f", at {excerpt.place}" if (excerpt := excerpt_of(diff, change)) else "" for change in changes]
+        notes = [(label(change), change.title + place) for change, place in zip(changes, places, strict=True)]
+        blocks += [f"### {heading}", _bullets(notes)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _blocks(item: Item, arguments: list[str]) -> Iterator[str]:
     yield f"### {item.severity.capitalize()}: {_text(item.title + item.qualifier)}"
     if item.excerpt:
         yield f"At {_code(item.excerpt.place)}"
@@ -30,7 +45,7 @@ def _blocks(item: Item, run_name: str) -> Iterator[str]:
         yield _fenced(marked, "python") if marked else ""
     yield _bullets(item.notes)
     if query := item.evidence.get("query"):
-        yield _fenced([command_line("tfprobe sql", [run_name, str(query)])], "sh")
+        yield _fenced([command_line("tfprobe sql", [*arguments, str(query)])], "sh")
 
 
 def _bullets(notes: Notes) -> str:

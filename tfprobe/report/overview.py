@@ -4,12 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tfprobe.analysis.database import Rows
 from tfprobe.analysis.overview import Overview
 from tfprobe.analysis.verdicts import Location
 
 MIN_PART_SHARE = 0.01
 MAX_HOLDERS = 5
 _NO_COST = {"import": "an imported trace has no untraced steps", "attach": "attach sees no untraced steps"}
+_JOB_PARTS = {
+    "compute_ms": "compute",
+    "input_ms": "input",
+    "communication_ms": "communication",
+    "waiting_ms": "waiting for others",
+}
 _BARS, _ASCII_BARS = "▁▂▃▄▅▆▇█", "_.:-=+*#"
 
 Notes = list[tuple[str, str]]
@@ -44,9 +51,20 @@ def step_time_notes(overview: Overview) -> Notes:
     parts = [
         f"{row['step_share']:.0%} {row['part']}" for row in overview.step_time if row["step_share"] >= MIN_PART_SHARE
     ]
-    step_ms = overview.step_time[0]["median_ms"]
-    worker = "".join(f" on rank {row['rank']}" for row in overview.steps if row["rank"] is not None)
-    return [("step", f"{_ms(step_ms)}{worker}. In the op windows: {', '.join(parts)}")]
+    step_ms, rank = overview.step_time[0]["median_ms"], overview.step_time[0]["rank"]
+    worker = f" on rank {rank}" * (rank is not None)
+    return [("step", f"{milliseconds(step_ms)}{worker}. In the op windows: {', '.join(parts)}")]
+
+
+def job_notes(workers: Rows) -> Notes:
+    notes = []
+    for job in dict.fromkeys(row["job"] for row in workers):
+        own = [row for row in workers if row["job"] == job]
+        whole_ms = sum(row["step_ms"] for row in own)
+        parts = ", ".join(f"{sum(row[key] for row in own) / whole_ms:.0%} {part}" for key, part in _JOB_PARTS.items())
+        figures = "Load balance {load_balance:.2f}, communication efficiency {communication_efficiency:.2f}"
+        notes.append(("job", f"{len(own)} workers: {parts}. {figures.format(**own[0])}"))
+    return notes
 
 
 def cost_sentence(overviews: Sequence[Overview], source: str) -> str:
@@ -62,11 +80,13 @@ def cost_sentence(overviews: Sequence[Overview], source: str) -> str:
     if not row["traced_steps"]:
         return f"{total}. No step was traced"
     traced = f"{row['traced_steps']:,} traced step{'s' * (row['traced_steps'] > 1)}"
-    return f"{total}: {traced} took {_ms(row['traced_ms'])} on average, and untraced ones {_ms(row['untraced_ms'])}"
+    with_window, without = milliseconds(row["traced_ms"]), milliseconds(row["untraced_ms"])
+    pauses = ". Most of it was pauses to read graphs and variables" * (row["pause_seconds"] > row["window_seconds"])
+    return f"{total}: {traced} took {with_window} on average, and untraced ones {without}{pauses}"
 
 
-def _ms(value: float) -> str:
-    return f"{value:,.{(value < 100) + (value < 1)}f} ms"
+def milliseconds(value: float) -> str:
+    return f"{value:,.{(value < 99.95) + (value < 0.995)}f} ms"
 
 
 def scalene_notes(overview: Overview, place: Location | None) -> Notes:

@@ -19,18 +19,20 @@ MAX_WORKERS = 8
 
 def page_of(run: Run, rules: Mapping[str, SqlFile], target: str | None, config: Config) -> dict[str, Any]:
     verdicts = analyze([run], rules, target, config, with_overviews=True, charts=chart_queries())
-    account = dataclasses.asdict(account_of(run, verdicts))
+    account = dataclasses.asdict(account_of(run.name, verdicts))
     for item in account["items"]:
         if query := item["evidence"].get("query"):
-            item["command"] = command_line("tfprobe sql", [run.name, str(query)])
-    manifests = [part.manifest() for part in run.parts]
+            item["command"] = command_line("tfprobe sql", [*run.names, str(query)])
+    context = verdicts.contexts[run.name]
+    manifests = context.manifests
     workers = [
         {"part": index, "rank": manifest.rank, "charts": charts}
-        for index, (manifest, charts) in enumerate(zip(manifests, verdicts.charts[run.name], strict=True))
+        for index, (manifest, charts) in enumerate(zip(manifests, context.charts, strict=True))
     ]
     blamed = {finding.evidence.get("rank") for finding in verdicts.findings}
     workers.sort(key=lambda worker: worker["rank"] not in blamed)
-    return account | {"source": manifests[0].source, "workers": workers[:MAX_WORKERS], "all_workers": len(workers)}
+    shown_workers = {"workers": workers[:MAX_WORKERS], "all_workers": len(workers)}
+    return account | shown_workers | {"source": manifests[0].source, "job": context.workers}
 
 
 def shown(value: Any) -> Any:

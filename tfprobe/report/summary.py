@@ -29,7 +29,8 @@ def summary(manifests: Sequence[Manifest]) -> Iterator[str]:
     ranks, workers = {manifest.rank for manifest in manifests}, manifests[0].workers or 0
     # The search ends early, since a job can be of any size.
     missing = list(itertools.islice((rank for rank in range(workers) if rank not in ranks), MAX_RANKS + 1))
-    if missing:
+    # A program that starts its own workers has no rank itself, and scaling-loss counts them.
+    if missing and None not in ranks:
         named = ", ".join(map(str, missing[:MAX_RANKS])) + "..." * (len(missing) > MAX_RANKS)
         yield f"This covers {len(ranks)} of the job's {workers} workers. Not here: rank {named}"
     if any(manifest.scalene for manifest in manifests):

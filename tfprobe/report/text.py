@@ -4,6 +4,7 @@ import os
 from typing import TextIO
 
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 from tfprobe.messages import printable
@@ -30,6 +31,16 @@ def write_wrapped(console: Console, text: Text, lead: Text | None = None) -> Non
     for index, line in enumerate(text.wrap(console, max(console.width - lead.cell_len, 20), overflow="fold")):
         line.rstrip()
         console.print(Text.assemble(" " * lead.cell_len if index else lead, line), soft_wrap=True)
+
+
+def write_figures(console: Console, titles: list[str], rows: list[list[str]]) -> None:
+    """A table whose first column names the rows."""
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for index, title in enumerate(titles):
+        table.add_column(title, justify="right" if index else "left", overflow="fold", no_wrap=bool(index))
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console.print(table)
 
 
 def write_notes(console: Console, notes: list[tuple[str, str]], indent: int = 0) -> None:

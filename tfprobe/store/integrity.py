@@ -6,12 +6,12 @@ from pathlib import Path
 from tfprobe.errors import TfprobeError
 from tfprobe.store.run import Run
 
-_CONTENT = ("run.json", "scalene.json", "tables", "plugins", "spool", "rank-*")
+RUN_CONTENT = ("run.json", "scalene.json", "tables", "plugins", "spool")
 
 
 def check_contained(run: Run) -> None:
     """A link could make tfprobe read or write elsewhere, and a pipe could make it hang."""
-    for pattern in _CONTENT:
+    for pattern in (*RUN_CONTENT, "rank-*"):
         for top in run.path.glob(pattern):
             _check_plain(run, top)
             for folder, folders, files in os.walk(top):

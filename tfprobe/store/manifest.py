@@ -21,6 +21,7 @@ class Machine(msgspec.Struct):
     cpu_quota_cores: float | None
     usable_cores: float
     memory_bytes: int
+    cpu: str | None = None
 
 
 class Dropped(msgspec.Struct):

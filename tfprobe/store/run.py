@@ -25,6 +25,8 @@ class Run:
     path: Path
     # Where its tables are, if not in its own folder: in those of a job's workers, or in a snapshot.
     stored_in: tuple["Run", ...] | None = field(default=None, compare=False)
+    # What the user called it, if that is not its path: the several runs that were joined, or from another folder.
+    called: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def at(cls, path: Path) -> "Run":
@@ -67,8 +69,17 @@ class Run:
     @property
     def name(self) -> str:
         """The shortest path that a user can hand back to a command."""
+        if self.called:
+            return self.called[0]
         here = Path.cwd().resolve()
         return str(self.path.relative_to(here) if self.path.is_relative_to(here) else self.path)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.called or (self.name,)
+
+    def with_only(self, part: "Run") -> "Run":
+        return Run(self.path, (part,), self.called)
 
     @property
     def parts(self) -> tuple["Run", ...]:
@@ -113,7 +124,9 @@ class Run:
 
     def manifest(self) -> Manifest:
         if not self.manifest_path.is_file():
-            raise TfprobeError(f"{self.name} is not a tfprobe run: it has no run.json. Make one with trace or import")
+            has_runs = any(self.path.glob("*/run.json"))
+            advice = f"Name those inside it, as in {self.name}/*" if has_runs else "Make one with trace or import"
+            raise TfprobeError(f"{self.name} is not a tfprobe run: it has no run.json. {advice}")
         text = self.manifest_path.read_bytes()
         try:
             version = msgspec.json.decode(text, type=Versioned).format_version
@@ -146,4 +159,6 @@ class Run:
 
 
 def _taken(path: Path) -> TfprobeError:
-    return TfprobeError(f"{path} already exists and is not an empty folder; give -o a new one")
+    more = ". Workers can share one only if TF_CONFIG, Slurm or MPI gives them a rank before tfprobe starts"
+    is_in_use = Run(path).spool.is_dir()
+    return TfprobeError(f"{path} already exists and is not an empty folder; give -o a new one{more * is_in_use}")

@@ -86,6 +86,7 @@ TABLES: dict[str, Table] = {
         Column("usable_cores", FLOAT, "Cores allowed at launch by affinity and cgroup quota"),
         Column("affinity_cores", INT, "Cores allowed at launch by affinity alone, which is what sizes thread pools"),
         Column("physical_cores", INT, "The machine's cores, not counting hyper-threads"),
+        Column("job_size", INT, "How many workers its job has, as the launcher said; null outside one"),
     ),
     "processes": _table(
         "Every process of the traced program.",
@@ -96,7 +97,7 @@ TABLES: dict[str, Table] = {
     "settings": _table(
         "Versions, build flags, thread settings, devices and allow-listed variables. A later row overrides.",
         TIME,
-        Column("kind", TEXT, "python, package, build, variable, threads, eager, device, library or site (only a line)"),
+        Column("kind", TEXT, "python, package, build, variable, threads, eager, device, library, worker or site"),
         Column("name", TEXT, "What was recorded"),
         Column("value", TEXT, "Its value; null for a variable that the program removed"),
         *SITE,
@@ -173,6 +174,21 @@ TABLES: dict[str, Table] = {
         Column("position", INT, "Counted from the source"),
         Column("stage", TEXT, "Such as TensorSlice, Map or Batch"),
         *SITE,
+    ),
+    "batches": _table(
+        "The size of a batch, each time that the program began to read other training data.",
+        TIME,
+        Column("source", TEXT, "Where it was seen: fit (its arguments), strategy (a distributed dataset) or dataset"),
+        Column("examples", INT, "In one step, over all the replicas; null if it could not be told"),
+        Column("replicas", INT, "Of the distribution strategy; 1 with none"),
+        Column("steps_per_call", INT, "Keras' steps_per_execution"),
+    ),
+    "metrics": _table(
+        "The metrics that Keras' fit reported at the end of each epoch.",
+        TIME,
+        Column("epoch", INT, "Counted from 0 in its fit"),
+        Column("name", TEXT, "Such as loss or val_accuracy"),
+        Column("value", FLOAT, "Its value"),
     ),
     "line_samples": _table(
         "Samples by the wall clock, outside op windows: the stepping thread, and one that makes input.",

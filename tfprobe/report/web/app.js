@@ -1,6 +1,7 @@
 // The frame that the tab and the report share: a header, the list of views, and the chosen view of a page.
 
 import { forgetChoices } from "./choices.js";
+import { compareView } from "./compare.js";
 import { consoleView, queueQuery } from "./console.js";
 import { devicesView } from "./devices.js";
 import { button, failure, fill, h, picker } from "./dom.js";
@@ -9,12 +10,14 @@ import { flameView } from "./flame.js";
 import { memoryView } from "./memory.js";
 import { opsView } from "./ops.js";
 import { rnnsView } from "./rnns.js";
+import { scalingView } from "./scaling.js";
 import { stepsView } from "./steps.js";
 import { threadsView } from "./threads.js";
 import { timelineView } from "./timeline.js";
 
 const VIEWS = new Map([
   ["Findings", findingsView],
+  ["Compare", compareView],
   ["Steps", stepsView],
   ["Memory", memoryView],
   ["Threads", threadsView],
@@ -23,9 +26,10 @@ const VIEWS = new Map([
   ["Ops", opsView],
   ["Python", flameView],
   ["Timeline", timelineView],
+  ["Scaling", scalingView],
   ["SQL", consoleView],
 ]);
-const OF_ALL_WORKERS = ["Findings", "SQL"];
+const OF_ALL_WORKERS = ["Findings", "Compare", "Scaling", "SQL"];
 
 export class App {
   view = "Findings";
@@ -37,7 +41,6 @@ export class App {
   /** The report has no server, and so no console. */
   constructor(controls, server = null) {
     this.server = server;
-    this.views = [...VIEWS.keys()].filter((name) => server || name !== "SQL");
     const top = h("div", { className: "top" }, h("h1", {}, "tfprobe"), controls);
     fill(document.body, h("header", {}, top, this.nav), this.main);
   }
@@ -83,7 +86,13 @@ export class App {
         name,
         "aria-current": name === this.view ? "page" : null,
       });
-    fill(this.nav, this.views.map(link));
+    const inReport = {
+      Compare: Boolean(this.page.diff),
+      Scaling: Boolean(this.page.scaling || this.page.job.length),
+      SQL: false,
+    };
+    const isOffered = (name) => this.server || (inReport[name] ?? true);
+    fill(this.nav, [...VIEWS.keys()].filter(isOffered).map(link));
   }
 
   draw() {

@@ -52,6 +52,9 @@ class Board {
     const server = {
       query: ofRun("query"),
       timeline: ofRun("timeline"),
+      diff: ofRun("diff"),
+      scaling: ofRun("scaling"),
+      otherRuns: () => this.runs.filter(({ id }) => id !== this.chosen),
       schema: () => (schema ??= ask("schema").catch(forget)),
     };
     this.app = new App([this.controls, this.trouble], server);

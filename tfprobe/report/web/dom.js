@@ -62,3 +62,12 @@ export function picker(label, options, chosen, choose) {
     h("select", { onchange, "aria-label": label }, choices),
   );
 }
+
+/** [label, content] pairs. */
+export function notes(pairs) {
+  const row = ([label, note], index) => [
+    h("dt", { className: label === pairs[index - 1]?.[0] ? "again" : "" }, label),
+    h("dd", { "data-label": label }, note),
+  ];
+  return h("dl", {}, pairs.map(row));
+}

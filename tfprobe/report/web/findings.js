@@ -1,10 +1,11 @@
 // The findings, each with its source lines and the chart that proves it.
 
 import { opTypesChart } from "./devices.js";
-import { button, card, code, h } from "./dom.js";
+import { button, card, code, h, notes } from "./dom.js";
 import { memoryChart } from "./memory.js";
 import { opsChart } from "./ops.js";
 import { rnnChart } from "./rnns.js";
+import { workersChart } from "./scaling.js";
 import { linesChart, stepPartsChart, tracingsChart } from "./steps.js";
 import { coresChart } from "./threads.js";
 
@@ -18,6 +19,7 @@ const CHARTS = new Map([
   ["rnn", [rnnChart, "RNNs and their paths"]],
   ["step-parts", [stepPartsChart, "Where a step goes, in the op windows"]],
   ["tracings", [tracingsChart, "Graphs built"]],
+  ["workers", [workersChart, "Each worker's step, in the op windows"]],
 ]);
 // Each takes a moment to draw, and a rule can find hundreds of faults.
 const OPEN_CHARTS = 6;
@@ -50,25 +52,17 @@ function finding(item, page, isOpen, openQuery) {
   );
 }
 
-function excerpt({ place, line, lines }) {
+export function excerpt({ place, line, lines }) {
   const rows = lines.map(([number, text]) =>
     h("span", { className: number === line ? "blamed" : "", "data-number": number }, text),
   );
   return h("figure", { className: "excerpt" }, h("figcaption", {}, place), rows.length > 0 && h("pre", {}, rows));
 }
 
-function notes(pairs) {
-  const row = ([label, note], index) => [
-    h("dt", { className: label === pairs[index - 1]?.[0] ? "again" : "" }, label),
-    h("dd", { "data-label": label }, note),
-  ];
-  return h("dl", {}, pairs.map(row));
-}
-
 function proof(evidence, page, isOpen) {
   const [chartOf, caption] = CHARTS.get(evidence.chart) ?? [];
-  const worker = page.workers.find(({ rank }) => rank === (evidence.rank ?? rank));
-  const chart = worker && chartOf?.(worker.charts, evidence);
+  const worker = page.workers.find(({ rank }) => rank === null || rank === (evidence.rank ?? rank));
+  const chart = chartOf === workersChart ? chartOf(page) : worker && chartOf?.(worker.charts, evidence);
   if (!chart) return null;
   const details = h("details", { className: "proof", open: isOpen }, h("summary", {}, caption), isOpen && chart);
   details.ontoggle = () =>

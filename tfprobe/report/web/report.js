@@ -10,4 +10,6 @@ const app = new App([h("span", { className: "run-name" }, page.name), toggle]);
 
 prefersDark.onchange = () => app.setTheme(prefersDark.matches);
 prefersDark.onchange();
+if (page.diff) app.view = "Compare";
+if (page.scaling) app.view = "Scaling";
 app.show(page);

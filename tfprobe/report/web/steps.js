@@ -5,7 +5,14 @@ import { counted, duration, figure, grouped, percent, place } from "./format.js"
 import { axis, color, hover, inert, plot, ranking, rowsAxis, timeAxis } from "./plot.js";
 import { line, name, number, process, share, table, text } from "./table.js";
 
-const PART_COLORS = { "CPU ops": 0, "GPU kernels": 2, "waiting for input": 1, copies: 3, Python: 4 };
+const PART_COLORS = {
+  "CPU ops": 0,
+  "GPU kernels": 2,
+  "waiting for input": 1,
+  copies: 3,
+  "collective ops": 5,
+  Python: 4,
+};
 const ACTIVITIES = {
   graph: ["in a graph", 0],
   input: ["waiting for input", 1],

@@ -1,5 +1,7 @@
 """Which distributed job this process is a worker of, from its launcher's variables."""
 
+from __future__ import annotations
+
 import contextlib
 import hashlib
 import json
@@ -30,7 +32,9 @@ def worker_of(variables: Mapping[str, str]) -> Worker:
         earlier = sum(len(cluster.get(role, ())) for role in _ROLES[: _ROLES.index(task["type"])])
         if (workers := sum(map(len, cluster.values()))) > 1:
             return Worker(_digest(cluster), earlier + int(task["index"]), workers)
-    for rank, size in _LAUNCHERS:
+    # sbatch calls its script rank 0 of all the job's tasks, though only srun starts them.
+    is_batch_script = variables.get("ENVIRONMENT") == "BATCH" and "SLURM_STEP_ID" not in variables
+    for rank, size in _LAUNCHERS[: len(_LAUNCHERS) - is_batch_script]:
         if variables.get(rank, "").isdecimal() and variables.get(size) != "1":
             job = _digest([variables.get(name) for name in (size, *_JOB_IDS)])
             return Worker(

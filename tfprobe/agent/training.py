@@ -1,0 +1,104 @@
+"""How many examples a step takes, and the metrics that Keras reports for each epoch."""
+
+from __future__ import annotations
+
+import numbers
+import sys
+import weakref
+from types import ModuleType
+from typing import Any
+
+from .hooks import tf_object, watch
+from .spool import Spool
+from .user_code import keras_caller, outward
+
+MAX_BATCHES, MAX_METRICS, MAX_STAGES = 100, 100_000, 100
+KERAS_DEFAULT_BATCH = 32
+
+
+class Training:
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
+        self._batches_left, self._metrics_left = MAX_BATCHES, MAX_METRICS
+        self._last_read: weakref.ref[Any] | None = None
+
+    def watch_tensorflow(self) -> None:
+        for owner, hook in (
+            ("data.ops.dataset_ops:DatasetV2", self._dataset_read),
+            ("distribute.input_lib:DistributedDataset", self._distributed_dataset_read),
+            ("distribute.input_lib:DistributedDatasetsFromFunction", self._replicas_dataset_read),
+        ):
+            watch(self._spool, "batch sizes", owner, "__iter__", hook)
+
+    def watch_keras(self, keras: ModuleType) -> None:
+        watch(self._spool, "batch sizes", keras.Model, "make_train_function", self._about_to_fit)
+        # Every fit has this callback already.
+        watch(self._spool, "metrics", keras.callbacks.History, "on_epoch_end", self._epoch_ended)
+
+    def _dataset_read(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
+        if self._is_news(args[0]):
+            self._add("dataset", _batch_of(args[0]), 1)
+
+    def _distributed_dataset_read(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
+        if self._is_news(args[0]):
+            whole = vars(args[0]).get("_original_dataset")
+            self._add("strategy", _batch_of(whole), args[0]._strategy.num_replicas_in_sync)
+
+    def _replicas_dataset_read(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
+        if self._is_news(args[0]):
+            own, replicas = _batch_of(args[0]._datasets[0]), args[0]._strategy.num_replicas_in_sync
+            self._add("strategy", own and own * replicas, replicas)
+
+    def _is_news(self, dataset: Any) -> bool:
+        is_read_again = self._last_read is not None and self._last_read() is dataset
+        if not self._batches_left or is_read_again or keras_caller()[0] in ("evaluate", "predict"):
+            return False
+        self._last_read = weakref.ref(dataset)
+        return bool(tf_object("eager.context").executing_eagerly())
+
+    def _about_to_fit(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
+        frames = (frame for frame in outward(sys._getframe()) if "keras" in frame.f_code.co_filename)
+        fit = next((frame for frame in frames if frame.f_code.co_name == "fit"), None)
+        if not fit or not self._batches_left:
+            return
+        model, data, batch = args[0], fit.f_locals.get("x"), fit.f_locals.get("batch_size")
+        if hasattr(type(data), "shape") or isinstance(data, (list, tuple, dict)):
+            batch = batch or KERAS_DEFAULT_BATCH
+        else:
+            batch = getattr(data, "__dict__", {}).get("batch_size")
+        steps = vars(model).get("steps_per_execution") or vars(model).get("_steps_per_execution")
+        self._add("fit", _integer(batch), model.distribute_strategy.num_replicas_in_sync, _integer(steps))
+
+    def _add(self, source: str, examples: int | None, replicas: int, steps_per_call: int | None = None) -> None:
+        self._batches_left -= 1
+        sizes = {"examples": examples, "replicas": replicas, "steps_per_call": steps_per_call}
+        self._spool.add("batches", time_ns=self._spool.now(), source=source, **sizes)
+
+    def _epoch_ended(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        given = dict(zip(("self", "epoch", "logs"), args), **kwargs)
+        for name, value in (given.get("logs") or {}).items():
+            # JSON has no NaN.
+            if self._metrics_left and isinstance(value, numbers.Real) and abs(float(value)) < float("inf"):
+                self._metrics_left -= 1
+                row = {"epoch": int(given["epoch"]), "name": str(name), "value": float(value)}
+                self._spool.add("metrics", time_ns=self._spool.now(), **row)
+
+
+def _batch_of(dataset: Any) -> int | None:
+    """From the last stage that batches, or else from the shape of the elements."""
+    stage = dataset
+    for _ in range(MAX_STAGES):
+        if stage is None or "Unbatch" in type(stage).__name__:
+            break
+        if size := _integer(vars(stage).get("_batch_size")):
+            return size
+        stage = next(iter(stage._inputs()), None)
+    specs = tf_object("util.nest").flatten(getattr(dataset, "element_spec", ()))
+    shape = getattr(next(iter(specs), None), "shape", None)
+    return _integer(shape[0]) if shape is not None and shape.rank else None
+
+
+def _integer(value: Any) -> int | None:
+    """TensorFlow keeps these settings as scalar tensors."""
+    value = value.numpy() if hasattr(value, "numpy") else value
+    return int(value) if isinstance(value, numbers.Integral) else None

@@ -1,0 +1,63 @@
+"""Turns a rule's row into a finding, in the words of the rule's header."""
+
+import string
+from decimal import Decimal
+from typing import Any
+
+from tfprobe.analysis.sql_file import SqlFile
+from tfprobe.analysis.verdicts import BASES, SEVERITIES, Finding, Location
+from tfprobe.errors import QueryError
+from tfprobe.store.run import Run
+
+# Every other column of a rule's row is evidence, unless its name starts with "_": that one only serves the wording.
+_RESERVED = ("kind", "subject", "severity", "basis", "file", "line", "step_share", "caused_by", "skipped")
+_NOTES = ("why", "query", "chart")
+_TYPES: dict[str, Any] = {"file": str, "line": int, "step_share": int | float, "caused_by": list}
+
+
+def finding_of(run: Run, rule: SqlFile, row: dict[str, Any]) -> Finding:
+    row = {name: _tidy(value) for name, value in row.items()}
+    templates = rule.fields | rule.sections.get(str(row.get("kind")), {})
+    severity, basis = row.get("severity") or "warning", row.get("basis") or "measured"
+    if severity not in SEVERITIES or basis not in BASES:
+        raise QueryError(f"{rule.path}: severity must be one of {SEVERITIES}, and basis one of {BASES}")
+    for column, expected in _TYPES.items():
+        if not isinstance(row.get(column), expected | None):
+            raise QueryError(f"{rule.path}: its column {column} has the wrong type, as in {row[column]!r}")
+    try:
+        title, fix = (_Wording().vformat(templates[key], (), row) for key in ("title", "fix"))
+        notes = {key: _Wording().vformat(templates[key], (), row).strip() for key in _NOTES if templates.get(key)}
+    except (LookupError, ValueError, TypeError) as error:
+        raise QueryError(f"{rule.path}: its header needs a title and a fix that fit its columns: {error}") from None
+    return Finding(
+        id=f"{rule.name}:{row['subject']}" if row.get("subject") is not None else rule.name,
+        run=run.name,
+        rule=rule.name,
+        severity=severity,
+        basis=basis,
+        caused_by=None,
+        title=title,
+        evidence={name: row[name] for name in row if _is_evidence(name) and row[name] is not None} | notes,
+        fix=fix,
+        location=Location(row["file"], row["line"]) if row.get("file") and row.get("line") else None,
+        step_share=row.get("step_share"),
+    )
+
+
+def _is_evidence(column: str) -> bool:
+    return column not in _RESERVED and not column.startswith("_")
+
+
+def _tidy(value: Any) -> Any:
+    """Four figures are more than any of the measurements has."""
+    if isinstance(value, Decimal) and value == int(value):
+        return int(value)
+    return float(f"{value:.4g}") if isinstance(value, float | Decimal) else value
+
+
+class _Wording(string.Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, list):
+            return ", ".join(map(str, value))
+        text = "unknown" if value is None else format(value, format_spec)
+        return f"{value:,.0f}" if isinstance(value, float) and "e+" in text else text

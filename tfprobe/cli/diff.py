@@ -1,0 +1,50 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tfprobe.cli.options import (
+    COULD_NOT_JUDGE,
+    GATE_FAILED,
+    ReportFormat,
+    ReportFormatOption,
+    RuleFoldersOption,
+    TargetOption,
+    run_at,
+)
+
+
+def diff(
+    base: Annotated[Path, typer.Argument(metavar="BASE", help="The run to compare with.")],
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="The run to judge.")],
+    output_format: ReportFormatOption = ReportFormat.TEXT,
+    fail_above: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PERCENT", help="Exit 1 if NEW is slower, and by more than this. Exit 125 if incomparable."
+        ),
+    ] = None,
+    noise: Annotated[
+        str | None,
+        typer.Option(metavar="PERCENT", help="How far two runs of one program differ on this machine. Default: 12."),
+    ] = None,
+    target: TargetOption = None,
+    rule_folders: RuleFoldersOption = None,
+) -> None:
+    """Say whether NEW is slower or faster than BASE, and why."""
+    from tfprobe.analysis import diff as analysis
+    from tfprobe.analysis.config import load_config
+    from tfprobe.analysis.library import load_rules
+    from tfprobe.report import diff as report
+    from tfprobe.sizes import parse_percent
+
+    limit = None if fail_above is None else parse_percent(fail_above, "--fail-above")
+    noise_percent = analysis.DEFAULT_NOISE_PERCENT if noise is None else parse_percent(noise, "--noise")
+    rules = load_rules(rule_folders or [])
+    result = analysis.diff(run_at(base), run_at(new), rules, target, load_config(Path.cwd(), rules), noise_percent)
+    (report.write_json if output_format == ReportFormat.JSON else report.write_text)(result, sys.stdout)
+    if limit is not None and result.verdict["verdict"] == "incomparable":
+        raise typer.Exit(COULD_NOT_JUDGE)
+    if limit is not None and result.verdict["verdict"] == "slower" and result.verdict["ratio"] > 1 + limit / 100:
+        raise typer.Exit(GATE_FAILED)

@@ -1,0 +1,89 @@
+// This run against a base run: the verdict, its causes, and what else differs.
+
+import { choicesFor } from "./choices.js";
+import { card, code, empty, failure, fill, h, notes, picker, waiting } from "./dom.js";
+import { excerpt } from "./findings.js";
+import { counted, duration, grouped } from "./format.js";
+import { axis, color, hover, plot } from "./plot.js";
+import { name, number, table } from "./table.js";
+
+const TONES = { slower: "error", faster: "good", same: "note", incomparable: "warning" };
+
+export function compareView({ page, server }) {
+  if (!server) return comparison(page.diff);
+  const others = server.otherRuns();
+  if (!others.length)
+    return empty(
+      "There is no other run to compare with",
+      "Record one in the same log folder, with ",
+      code("tfprobe trace -o"),
+      ".",
+    );
+  const chosen = choicesFor("compare");
+  const holder = h("div", { className: "cards" });
+  async function open(base) {
+    if (chosen.base !== base || chosen.stamp !== page.stamp)
+      Object.assign(chosen, { base, stamp: page.stamp, answer: server.diff({ base }) });
+    fill(holder, waiting("Comparing…"));
+    const content = await chosen.answer.then(comparison, (error) => failure(error.message));
+    if (base === chosen.base) fill(holder, content);
+  }
+  open(others.find(({ id }) => id === chosen.base)?.id ?? others[0].id);
+  const options = others.map((run) => [run.id, run.name]);
+  return [h("div", { className: "tools" }, picker("Base run", options, chosen.base, open)), holder];
+}
+
+function comparison(diff) {
+  const tone = TONES[diff.verdict];
+  const change = (one) => [one.label, [one.title, one.excerpt && excerpt(one.excerpt)]];
+  const difference = (row) => row.new_ms - row.base_ms;
+  const signed = (ms) => `${ms < 0 ? "−" : "+"}${duration(Math.abs(ms))}`;
+  const figures = [
+    number("Base", "base_ms", duration),
+    number("This run", "new_ms", duration),
+    number("Change", difference, signed),
+  ];
+  const ops = name("Main ops", (row) => (row.bare_type ? null : row.ops.map((op) => op.op_type).join(", ")));
+  return [
+    h(
+      "article",
+      { className: `card finding ${tone}` },
+      h(
+        "p",
+        { className: "kicker" },
+        h("span", { className: `badge ${tone}` }, diff.verdict),
+        code(`${diff.base} → ${diff.new}`),
+      ),
+      h("h2", {}, diff.summary),
+      notes([...diff.caveats.map((caveat) => ["note", caveat]), ...diff.usage]),
+      blocksChart(diff.blocks),
+    ),
+    diff.sections.map(([heading, changes]) =>
+      card(heading, "", h("div", { className: tone }, notes(changes.map(change)))),
+    ),
+    card(
+      "Layers and ops",
+      "Their time in one step, by their shares of the op windows.",
+      table("Layers", diff.layers, [name("Layer or op", "name"), ops, ...figures]),
+    ),
+  ];
+}
+
+function blocksChart(blocks) {
+  if (blocks.length < 4) return null;
+  const traces = grouped(blocks, (row) => row.side).map(([side, own]) => ({
+    name: side === "base" ? "base" : "this run",
+    x: own.map((row) => (row.block + 0.5) / 10),
+    y: own.map((row) => row.step_ms),
+    hovertext: own.map((row) => hover(`${duration(row.step_ms)}, the mean of ${counted(row.steps, "step")}`)),
+    mode: "lines+markers",
+    line: { color: color(side === "base" ? 7 : 0), width: 2 },
+  }));
+  const xaxis = axis("through the steps after warm-up", { range: [0, 1], tickformat: ".0%", showgrid: false });
+  return plot("Step time of both runs", traces, {
+    height: 240,
+    showlegend: true,
+    xaxis,
+    yaxis: axis("ms a step", { rangemode: "tozero" }),
+  });
+}

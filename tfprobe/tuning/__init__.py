@@ -1,0 +1,1 @@
+"""tune: runs short trials of a program under other settings, and finds the fastest."""
