@@ -1,8 +1,11 @@
-"""The manual's examples run, and its lists are complete."""
+"""The manual's examples run, its links lead somewhere, and its generated pages are up to date."""
 
 import re
+import runpy
+import shlex
 from pathlib import Path
 
+import pytest
 from support.cli import output_json
 
 from tfprobe.analysis.config import load_config
@@ -10,16 +13,31 @@ from tfprobe.analysis.database import open_runs
 from tfprobe.analysis.library import library, load_rules
 
 DOCS = Path(__file__).parents[1] / "docs"
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
-def test_the_recipes_run(small_run):
+def test_the_reference_pages_are_up_to_date():
+    written = {page.name: page.read_text() for page in (DOCS / "reference").iterdir()}
+    assert written == runpy.run_path(DOCS / "generate.py")["pages"](), "run python docs/generate.py"
+
+
+def test_every_query_in_the_manual_runs(small_run):
     with open_runs([small_run]) as database:
-        results = [database.rows(recipe) for recipe in blocks("sql.md", "sql")]
-    assert round(results[0][0]["step_ms"]) == 100
+        results = {query: database.rows(query) for page in PAGES for query in blocks(page, "sql")}
+    assert round(results[blocks("sql.md", "sql")[0]][0]["step_ms"]) == 100
+
+
+def test_the_queries_in_its_commands_run(small_run):
+    lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
+    commands = [shlex.split(line, comments=True) for line in lines if line.startswith("tfprobe sql ")]
+    assert commands
+    for words in commands:
+        combine = words[words.index("--combine") :][:2] if "--combine" in words else []
+        assert isinstance(output_json("sql", small_run.path, words[3], *combine), list)
 
 
 def test_the_example_rule_runs(small_run, tmp_path):
@@ -37,3 +55,13 @@ def test_the_example_configuration_loads(tmp_path):
 def test_every_rule_and_view_is_listed():
     for page, names in (("rules.md", load_rules()), ("sql.md", library().public_views)):
         assert [name for name in names if f"`{name}`" not in (DOCS / page).read_text()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.is_file(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

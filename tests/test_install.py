@@ -1,0 +1,65 @@
+"""The wheel, installed with only its own dependencies and used from another folder."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+from support.browser import chromium, serving, tab_of, visiting
+
+ROOT = Path(__file__).parents[1]
+# Otherwise each process compiles TensorFlow again.
+CACHING = {"PYTHONDONTWRITEBYTECODE": ""}
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """Its tfprobe command."""
+    if not shutil.which("uv"):
+        pytest.skip("uv is not on PATH")
+    folder = tmp_path_factory.mktemp("installed")
+
+    def uv(*words):
+        subprocess.run(["uv", "--quiet", *words], cwd=folder, check=True)
+
+    # This builds the wheel from the source archive, and so checks both.
+    uv("build", "--out-dir", folder, ROOT)
+    uv("venv", "--python", sys.executable, "env")
+    uv("pip", "install", "--python", "env", "--constraints", ROOT / ".ci" / "requirements.txt", *folder.glob("*.whl"))
+    yield folder / "env" / "bin" / "tfprobe"
+    shutil.rmtree(folder / "env")
+
+
+def test_the_wheel_holds_every_file_of_the_package(installed):
+    (package,) = installed.parents[1].glob("lib/*/site-packages/tfprobe")
+    places = {"tfprobe": package} | {name: package / name for name in ("analyzers", "queries", "workloads")}
+    wanted = [
+        place / file.relative_to(ROOT / name)
+        for name, place in places.items()
+        for file in (ROOT / name).rglob("*")
+        if file.suffix in (".py", ".sql", ".js", ".css")
+    ]
+    assert [file for file in wanted if not file.is_file()] == []
+
+
+def test_it_traces_queries_and_serves_the_tab(installed, tmp_path):
+    def run(*words):
+        return subprocess.run(
+            [installed, *words], cwd=tmp_path, env=os.environ | CACHING, capture_output=True, text=True
+        )
+
+    traced = run("workloads", "private-lstm", "--target", "gpu")
+    assert (traced.returncode, "non-cudnn-rnn" in traced.stderr) == (0, True), traced.stderr
+    assert json.loads(run("sql", "--saved", "rnn_layers", "--format", "json").stdout)[0]["cell"] == "LSTMCell"
+    assert "pip install 'tfprobe[dask]'" in run("analyze", "--scheduler", "tcp://127.0.0.1:1").stderr
+    with (
+        serving(tmp_path, installed, "view", "--port", 0, cwd=tmp_path, env=CACHING) as (address, _),
+        chromium() as browser,
+        visiting(browser, f"{address}#tfprobe") as visit,
+    ):
+        expect(tab_of(visit).main).to_contain_text("without cuDNN")
+        expect(tab_of(visit).open("Steps").get_by_role("figure", name="Step time")).to_contain_text("ms a step")
