@@ -10,7 +10,10 @@ LONGEST = ("test_pages", "test_tune")
 
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that no process is still in one while the others wait to run alone."""
-    items.sort(key=lambda item: (bool(item.get_closest_marker("alone")), item.path.stem not in LONGEST))
+    waiting = {item.path for item in items if item.get_closest_marker("alone")}
+    items.sort(
+        key=lambda item: (item.path in waiting, bool(item.get_closest_marker("alone")), item.path.stem not in LONGEST)
+    )
 
 
 @pytest.hookimpl(wrapper=True)

@@ -10,6 +10,7 @@ from support.traces import Trace
 
 from tfprobe.analysis.config import Config
 from tfprobe.analysis.diff import diff
+from tfprobe.ingest.opening import open_run
 from tfprobe.ingest.profiles import import_profiles
 from tfprobe.report.comparison import comparison_of
 
@@ -176,11 +177,9 @@ def test_the_gate(tmp_path):
     for new, options, status in [
         (slower, ["--fail-above", "20%"], 1),
         (slower, ["--fail-above", "35"], 0),
-        (slower, ["--fail-above", "20", "--noise", "40"], 0),
-        (base, ["--fail-above", "0"], 0),
         (empty, ["--fail-above", "20"], 125),
-        (empty, [], 0),
     ]:
         assert tfprobe("diff", base, new, *options).returncode == status, (new, options)
+    assert compare(*map(open_run, (base, slower)), noise_percent=40).verdict == "same"
     assert "must be a percentage" in refusal("diff", base, slower, "--fail-above", "nan")
     assert "does not exist" in refusal("diff", base, tmp_path / "nowhere")

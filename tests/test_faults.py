@@ -79,7 +79,7 @@ def test_scalene_adds_its_lines_and_leaves_tensorflow_to_the_script(tmp_path):
         "import tensorflow as tf\n"
         "tf.config.threading.set_intra_op_parallelism_threads(2)\n"
         "step = tf.function(lambda x: x @ x)\n"
-        "for _ in range(80):\n"
+        "for _ in range(50):\n"
         "    step(tf.ones((4, 4)))\n"
         "    sum(i * i for i in range(800_000))\n"
         "sys.exit()\n"

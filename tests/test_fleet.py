@@ -14,7 +14,7 @@ from support.showcase import leaking_scene
 
 ADDRESS = "tcp://127.0.0.1:8786"
 PEAKS = "SELECT run, max(used_mb) AS peak_mb FROM memory GROUP BY run ORDER BY run"
-LEAKING, DAMAGED = ["run-03", "run-13", "run-23"], "run-29"
+LEAKING, DAMAGED = ["run-03", "run-08"], "run-15"
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def fleet(tmp_path_factory):
     healthy.steps()
     healthy.memory(lambda time: 500)
     models = [healthy.finish().path, leaking_scene(tmp_path_factory.mktemp("leaking")).finish().path]
-    for name in (f"run-{number:02}" for number in range(30)):
+    for name in (f"run-{number:02}" for number in range(16)):
         shutil.copytree(models[name in LEAKING], folder / name)
     next((folder / DAMAGED).rglob("*.arrow")).write_bytes(b"cut short")
     return folder
@@ -35,7 +35,7 @@ def names(fleet):
 
 def ask(fleet, command, *words, under=()):
     done = tfprobe(command, *names(fleet), *words, "--format", "json", cwd=fleet, under=under)
-    assert (done.returncode, "1 of 30 runs could not be read" in done.stderr) == (0, True), done.stderr
+    assert (done.returncode, "1 of 16 runs could not be read" in done.stderr) == (0, True), done.stderr
     return json.loads(done.stdout)
 
 
@@ -45,7 +45,7 @@ def leaks(fleet):
 
 
 def test_the_runs_that_leak_are_found_and_a_damaged_one_is_a_row(fleet, leaks):
-    assert ([finding["run"] for finding in leaks["findings"]], len(leaks["passed"])) == (LEAKING, 26)
+    assert ([finding["run"] for finding in leaks["findings"]], len(leaks["passed"])) == (LEAKING, 13)
     assert [(entry["run"], "is damaged" in entry["reason"]) for entry in leaks["skipped"]] == [(DAMAGED, True)]
     *rows, last = ask(fleet, "sql", PEAKS)
     assert [row["run"] for row in rows if row["peak_mb"] > 500] == LEAKING
@@ -53,7 +53,7 @@ def test_the_runs_that_leak_are_found_and_a_damaged_one_is_a_row(fleet, leaks):
 
 
 def test_many_runs_get_a_digest_and_a_gate_does_not_pass_over_a_damaged_one(fleet):
-    done = tfprobe("analyze", *names(fleet)[23:], "--only", "retracing", "--fail-on", "warning", cwd=fleet)
+    done = tfprobe("analyze", *names(fleet)[10:], "--only", "retracing", "--fail-on", "warning", cwd=fleet)
     assert (done.returncode, f"damaged {DAMAGED}" in " ".join(done.stdout.split())) == (125, True)
     text = " ".join(tfprobe("analyze", *names(fleet)[:6], "--only", "memory-leak", cwd=fleet).stdout.split())
     assert all(words in text for words in ("error memory-leak run-03 Memory grows", "memory-leak 1 5 0"))

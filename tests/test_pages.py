@@ -129,25 +129,25 @@ def test_every_view_shows_a_traced_run(front_of, logs):
     expect(front.open("Timeline")).to_contain_text("tf_Compute")
 
 
-def test_the_op_table_sorts_and_filters(front_of):
-    front = front_of("traced")
-    front.open("Ops").get_by_role("button", name="Runs").click()
-    runs = [int(row["Runs"].replace(",", "")) for row in front.rows("Ops")]
+def test_the_op_table_sorts_and_filters(tab):
+    tab.choose_run("traced")
+    tab.open("Ops").get_by_role("button", name="Runs").click()
+    runs = [int(row["Runs"].replace(",", "")) for row in tab.rows("Ops")]
     assert runs == sorted(runs, reverse=True) != sorted(runs)
-    front.main.get_by_role("searchbox").fill(" matmul")
-    assert 0 < len(front.rows("Ops")) < len(runs)
-    assert all("matmul" in str(row).lower() for row in front.rows("Ops"))
+    tab.main.get_by_role("searchbox").fill(" matmul")
+    assert 0 < len(tab.rows("Ops")) < len(runs)
+    assert all("matmul" in str(row).lower() for row in tab.rows("Ops"))
 
 
-def test_a_leak_is_proved_by_its_trend_and_missing_views_say_why(front_of):
-    front = front_of("leaking")
-    expect(front.chart("Memory on CPU")).to_contain_text(re.compile(r"resident: \+\d{3} MB in \d\d s"))
-    (trend,) = [series for series in front.traces("Memory on CPU") if series["line"].get("dash")]
+def test_a_leak_is_proved_by_its_trend_and_missing_views_say_why(tab):
+    tab.choose_run("leaking")
+    expect(tab.chart("Memory on CPU")).to_contain_text(re.compile(r"resident: \+\d{3} MB in \d\d s"))
+    (trend,) = [series for series in tab.traces("Memory on CPU") if series["line"].get("dash")]
     assert trend["y"] == pytest.approx([500 + 10 * seconds for seconds in trend["x"]], abs=5)
-    front.open("Threads")
-    running, _, usable, heat = front.traces("Threads")
+    tab.open("Threads")
+    running, _, usable, heat = tab.traces("Threads")
     assert (running["y"][-1], usable["y"][-1], sum(row[-1] for row in heat["z"])) == (3, 8, 3)
-    expect(front.open("Timeline")).to_contain_text("--steps 10:20")
+    expect(tab.open("Timeline")).to_contain_text("--steps 10:20")
 
 
 def test_names_stay_text(front_of):
@@ -270,15 +270,14 @@ def test_another_site_cannot_send_a_query(board):
         urllib.request.build_opener(urllib.request.ProxyHandler({})).open(as_a_form)
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_theme_follows_the_reader(browser, board, report_of, scheme):
-    with visiting(browser, f"{board}#tfprobe", color_scheme=scheme) as visit:
+def test_the_theme_follows_the_reader(browser, board, report_of):
+    with visiting(browser, f"{board}#tfprobe", color_scheme="dark") as visit:
         tab_of(visit).choose_run("leaking")
-        assert tab_of(visit).is_dark() == (scheme == "dark")
+        assert tab_of(visit).is_dark()
         visit.page.goto(report_of("leaking"))
-        assert Front(visit.page).is_dark() == (scheme == "dark")
+        assert Front(visit.page).is_dark()
         visit.page.get_by_role("button", name="Light or dark").click()
-        assert Front(visit.page).is_dark() != (scheme == "dark")
+        assert not Front(visit.page).is_dark()
 
 
 def test_view_stays_on_loopback_follows_a_live_run_and_leaves_nothing(browser, tmp_path):

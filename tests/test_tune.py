@@ -1,11 +1,13 @@
 """tune on a real program, and its search on made-up machines."""
 
+import os
 import random
 import signal
 
 import psutil
 import pytest
 from support.cli import PROGRAMS, TFPROBE, has_ended, line_of, refusal, script, started, tfprobe, wait_until
+from support.isolation import usable
 
 from tfprobe.store.manifest import Machine
 from tfprobe.tuning.options import INTER, INTRA, XLA, knobs
@@ -71,7 +73,10 @@ def test_options_follow_the_build_and_the_quota():
 
 
 def test_a_setting_in_the_script_is_tried_confirmed_and_named(tmp_path):
-    done = tfprobe("tune", PROGRAM, tmp_path / "pids", input="y\n", cwd=tmp_path, env={"TMPDIR": str(tmp_path)})
+    # On one core, and with XLA ruled out, there are few options to try.
+    variables = {"TMPDIR": str(tmp_path), "TF_XLA_FLAGS": "--tf_xla_auto_jit=0"}
+    one_core = usable("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
+    done = tfprobe("tune", PROGRAM, tmp_path / "pids", input="y\n", cwd=tmp_path, env=variables, under=one_core)
     text = " ".join(done.stdout.split())
     assert done.returncode == 0, done.stderr
     assert float(text.removeprefix("These settings are ").partition("x")[0]) == pytest.approx(4, rel=0.25)
