@@ -46,6 +46,7 @@ def test_every_kind_of_child_is_traced_however_it_ends(children):
     assert children.sql("FROM notices WHERE signal = 'steps'") == []
 
 
+@pytest.mark.extra
 def test_a_ray_actor_is_traced(tmp_path):
     # Ray's sockets need a short path.
     with tempfile.TemporaryDirectory() as folder:

@@ -16,15 +16,15 @@ def traced(tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "rule", "words"),
     [
-        ("slow_stage", "input-bound", "the tf.data stage"),
+        pytest.param("slow_stage", "input-bound", "the tf.data stage", marks=pytest.mark.extra),
         ("slow_batches", "input-bound", "Batches.__getitem__()"),
         ("changing_value", "retracing", "the Python value config['rate']"),
         ("eager_fit", "eager-overhead", "run_eagerly=True"),
         ("large_table", "dense-embedding-update", 'the embedding "users"'),
         ("many_threads", "oversubscription", "intra_op_parallelism_threads="),
-        ("spinning_blas", "oversubscription", "OpenBLAS threads"),
+        pytest.param("spinning_blas", "oversubscription", "OpenBLAS threads", marks=pytest.mark.extra),
         ("kept_tensors", "memory-leak", "Memory grows"),
-        ("keeping_callback", "memory-leak", "Memory grows"),
+        pytest.param("keeping_callback", "memory-leak", "Memory grows", marks=pytest.mark.extra),
     ],
 )
 def test_the_cause_comes_first_on_its_line(traced, name, rule, words):
@@ -71,6 +71,7 @@ def test_scalene_leaves_spawned_children_alone(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"train.py", "run"}
 
 
+@pytest.mark.extra
 def test_scalene_adds_its_lines_and_leaves_tensorflow_to_the_script(tmp_path):
     script = tmp_path / "train.py"
     script.write_text(
