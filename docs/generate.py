@@ -24,18 +24,16 @@ def pages() -> dict[str, str]:
 
 def _commands() -> Iterator[str]:
     yield "# Command reference"
-    yield "[Commands](../commands.md) has what they share: runs, exit statuses and JSON."
+    yield "[Commands](../commands.md) has what they share: runs, exit statuses and JSON. Each takes `--help`."
     group: Any = typer.main.get_command(app)
     for name, command in group.commands.items():
         yield f"## tfprobe {name}"
         yield _text(command.help)
-        yield _table(["Argument or flag", "Meaning"], (_row(command, one) for one in command.params))
-
-
-def _row(command: Any, parameter: Any) -> list[str]:
-    usage, meaning = parameter.get_help_record(typer.Context(command))
-    usage = usage.partition(" <")[0] if parameter.param_type_name == "argument" else usage
-    return [f"`{usage}`".replace("|", "\\|"), _text(meaning)]
+        context = typer.Context(command, help_option_names=[])
+        rows = [*command.help_rows(context, "argument"), *command.help_rows(context, "option")]
+        yield _table(
+            ["Argument or flag", "Meaning"], ([f"`{use}`".replace("|", "\\|"), _text(text)] for use, text in rows)
+        )
 
 
 def _rules() -> Iterator[str]:

@@ -1,19 +1,12 @@
 -- about: Each run's workers, and the examples in one step of its main loop over all of them. The batch is the one that
 --   was being read when that loop began, or else the first dimension of its function's first tensor.
 
-WITH main_loops AS (
-    SELECT DISTINCT ON (run) run, host, pid, loop_id, kind, min(return_ns) AS begun_ns
-    FROM steps
-    WHERE is_main
-    GROUP BY run, host, pid, loop_id, kind
-    ORDER BY run, sum(step_ms * steps) DESC
-),
-read_data AS (
+WITH read_data AS (
     SELECT run, max(replicas) AS replicas,
            arg_max(examples, (source = 'fit', source = 'strategy', time_ns)) FILTER (examples > 0) AS examples,
            coalesce(arg_max(steps_per_call, time_ns), 1) AS steps_per_call
     FROM batches
-    JOIN main_loops USING (run, host, pid)
+    JOIN _main_loops USING (run, host, pid)
     WHERE time_ns < begun_ns
     GROUP BY run
 ),
@@ -22,7 +15,7 @@ passed AS (
                list_filter(arguments, lambda a: a.kind = 'tensor')[1].value, '\((\d+)[,)]', 1
            ) AS BIGINT), start_ns) AS examples
     FROM tracings
-    SEMI JOIN main_loops USING (run, host, pid, loop_id)
+    SEMI JOIN _main_loops USING (run, host, pid, loop_id)
     GROUP BY run
 ),
 counts AS (
@@ -34,12 +27,12 @@ counts AS (
     )
     GROUP BY run
 )
-SELECT m.*, if(replicas > 1, replicas, coalesce(counts.workers, 1)) AS workers,
+SELECT run, host, pid, loop_id, if(replicas > 1, replicas, coalesce(counts.workers, 1)) AS workers,
        coalesce(steps_per_call, 1) AS steps_per_call,
        -- Without a strategy, each worker reads a batch of its own.
        coalesce(d.examples * if(replicas > 1, 1, coalesce(counts.workers, 1)), p.examples * coalesce(counts.workers, 1))
            AS batch
-FROM main_loops m
+FROM _main_loops
 LEFT JOIN counts USING (run)
 LEFT JOIN read_data d USING (run)
 LEFT JOIN passed p USING (run)

@@ -1,16 +1,11 @@
 -- about: Each run's main steps after warm-up, in ten blocks of neighbours. Neighbouring steps are alike, so it is the
 --   blocks that count as evidence. Steps under the profiler are slower, and are kept apart.
 
-WITH busiest AS (
-    SELECT DISTINCT ON (run) run, kind, function
-    FROM (SELECT run, kind, function, sum(step_ms * steps) AS spent_ms FROM steps WHERE is_main GROUP BY ALL)
-    ORDER BY run, spent_ms DESC, function
-),
-chosen AS (
+WITH chosen AS (
     -- A later step that builds a graph stays in: a program that retraces pays for that.
     SELECT run, host, pid, false AS is_profiled, start_ns, steps, step_ms
     FROM steps
-    SEMI JOIN busiest USING (run, kind, function)
+    SEMI JOIN _main_loops USING (run, kind, function)
     WHERE is_main AND pid IS NOT NULL AND step > 0 AND NOT is_disturbed
     UNION ALL
     SELECT run, host, pid, true, start_ns, 1, (end_ns - start_ns) / 1e6 FROM _window_steps WHERE is_whole
@@ -29,5 +24,5 @@ placed AS (
 SELECT run, is_profiled, block::INT AS block, kind, sum(steps)::BIGINT AS steps,
        greatest(weighted_avg(step_ms, steps), 1e-6) AS step_ms
 FROM placed
-JOIN busiest USING (run)
+JOIN (SELECT run, kind FROM _main_loops) USING (run)
 GROUP BY ALL

@@ -50,7 +50,7 @@ class DriftingMachine:
 def claimed(seed, effects):
     trials = DriftingMachine(seed, effects)
     best, _ = best_setup(trials, Setup(), knobs({}, machine(), SURVEY, []))
-    return dict(best.variables) if best != Setup() and duel(trials, Setup(), best).verdict == "faster" else {}
+    return dict(best.variables) if best != Setup() and duel(trials, Setup(), best).outcome.verdict == "faster" else {}
 
 
 def test_noise_is_not_claimed_as_a_gain():

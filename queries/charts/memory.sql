@@ -1,4 +1,4 @@
--- about: The largest memory series, each with a line fitted to the floors that memory-leak judges.
+-- about: The largest memory series, each with its trend.
 
 WITH samples AS (
     SELECT host, pid, time_ns, device, source, used_mb
@@ -28,19 +28,12 @@ series AS (
     FROM points
     GROUP BY ALL
 ),
-floors AS (
-    SELECT *, (span_from_ns + eighth * eighth_ns - zero_ns) / 1e9 AS seconds
-    FROM _memory_floors
-    JOIN _host_spans USING (run, host)
-    WHERE eighth >= 3 AND NOT has_window
-),
 trends AS (
-    SELECT host, pid, window_id, device, source, 60 * regr_slope(floor_mb, seconds) AS mb_per_minute,
-           regr_intercept(floor_mb, seconds) AS trend_zero_mb, min(seconds) AS trend_from_seconds,
-           any_value(span_to_ns - zero_ns) / 1e9 AS trend_to_seconds
-    FROM floors
-    GROUP BY ALL
-    HAVING count(*) >= 3
+    SELECT host, pid, window_id, device, source, mb_per_minute, (from_ns - zero_ns) / 1e9 AS trend_from_seconds,
+           (to_ns - zero_ns) / 1e9 AS trend_to_seconds,
+           from_mb - mb_per_minute * trend_from_seconds / 60 AS trend_zero_mb
+    FROM _memory_trends
+    JOIN _host_spans USING (run, host)
 )
 SELECT CASE
            WHEN s.pid IS NOT NULL THEN process_label(s.host, s.pid)

@@ -7,9 +7,18 @@ from typing import NamedTuple
 
 import duckdb
 
-from tfprobe.analysis.database import Rows, connect, dataset, setting, sql_errors, without_progress_bar
-from tfprobe.analysis.library import library
-from tfprobe.progress import Advance, unseen
+from tfprobe.analysis.database import (
+    Rows,
+    Variables,
+    connect,
+    dataset,
+    set_variables,
+    setting,
+    sql_errors,
+    without_progress_bar,
+)
+from tfprobe.analysis.library import Folder, library, shipped_queries
+from tfprobe.progress import Advance, progress, unseen
 from tfprobe.store.run import Run
 from tfprobe.store.schema import TABLES
 
@@ -23,18 +32,16 @@ _KEYS = {
 }
 
 
-Variables = Mapping[str, str | float | None]
-
-
 class Query(NamedTuple):
     sql: str
     # How the message of its failure begins.
     failure: str
 
 
-def answer(
-    runs: Sequence[Run], queries: Sequence[Query], variables: Variables, advance: Advance = unseen
-) -> dict[Query, Rows]:
+Answers = dict[Query, Rows]
+
+
+def answer(runs: Sequence[Run], queries: Sequence[Query], variables: Variables, advance: Advance = unseen) -> Answers:
     """`advance` is given parts that add up to 1."""
     unreadable = f"{' or '.join(run.name for run in runs)} could not be read"
     views = library().with_dependencies(view for query in queries for view in library().views_read_by(query.sql))
@@ -47,6 +54,14 @@ def answer(
         with sql_errors(unreadable):
             _define_tables(connection, runs)
         return _in_parallel(connection, needs, variables, lambda: advance(1 / len(needs)))
+
+
+def answer_folder(runs: Sequence[Run], folder: Folder, variables: Variables) -> dict[str, Rows]:
+    """Each of the queries that compare runs, by its name."""
+    queries = {name: Query(sql, "the runs could not be compared") for name, sql in shipped_queries(folder).items()}
+    with progress("Comparing", 1) as advance:
+        answers = answer(runs, list(queries.values()), variables, advance)
+    return {name: answers[query] for name, query in queries.items()}
 
 
 def _define_tables(connection: duckdb.DuckDBPyConnection, runs: Sequence[Run]) -> None:
@@ -73,7 +88,7 @@ def _in_parallel(
     needs: Mapping[Query, Sequence[Query]],
     variables: Variables,
     count_one: Callable[[], None],
-) -> dict[Query, Rows]:
+) -> Answers:
     order, answers = graphlib.TopologicalSorter(needs), {}
     order.prepare()
     running: dict[Future[Rows], tuple[Query, duckdb.DuckDBPyConnection]] = {}
@@ -100,8 +115,7 @@ def _in_parallel(
 def _rows(cursor: duckdb.DuckDBPyConnection, query: Query, variables: Variables) -> Rows:
     with sql_errors(query.failure):
         without_progress_bar(cursor)
-        for name, value in variables.items():
-            cursor.execute(f"SET VARIABLE {name} = ?{'::VARCHAR' * (value is None)}", [value])
+        set_variables(cursor, variables)
         if not cursor.extract_statements(query.sql):
             raise duckdb.InvalidInputException("the query is empty")
         # cursor.sql() would plan the query twice.

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import tempfile
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,6 +28,7 @@ _READS_CATALOG = re.compile(r"show|pragma|describe|information_schema|\b(duckdb|
 _MISTAKES = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException, duckdb.ConversionException)
 
 Rows = list[dict[str, Any]]
+Variables = Mapping[str, str | float | None]
 _T = TypeVar("_T")
 
 
@@ -48,9 +49,8 @@ class Database:
         """Keeps their rows, and those of all that they read, for queries that would compute them many times."""
         self._define_views(views, library().views)
 
-    def set_variables(self, **values: object) -> None:
-        for name, value in values.items():
-            self._connection.execute(f"SET VARIABLE {name} = ?", [value])
+    def set_variables(self, **values: str | float) -> None:
+        set_variables(self._connection, values)
 
     def add_table(self, name: str, rows: pa.Table) -> None:
         self._connection.register(name, rows)
@@ -127,6 +127,11 @@ def connect() -> Iterator[duckdb.DuckDBPyConnection]:
 
 def setting(connection: duckdb.DuckDBPyConnection, name: str) -> Any:
     return connection.execute(f"SELECT current_setting('{name}')").fetchall()[0][0]
+
+
+def set_variables(connection: duckdb.DuckDBPyConnection, variables: Variables) -> None:
+    for name, value in variables.items():
+        connection.execute(f"SET VARIABLE {name} = ?{'::VARCHAR' * (value is None)}", [value])
 
 
 def without_progress_bar(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:

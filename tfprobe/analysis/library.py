@@ -10,12 +10,15 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Literal
 
-from tfprobe.analysis.sql_file import SqlFile, load_folder
+from tfprobe.analysis.sql_file import SqlFile, load, load_folder
 from tfprobe.errors import TfprobeError
 
 MAX_EXPANSIONS = 2
 _MACROS = "_macros"
+_QUERIES = Path(str(files("tfprobe.queries")))
 _COMMENTS_AND_STRINGS = re.compile(r"--[^\n]*|'[^']*'")
+
+Folder = Literal["charts", "diff", "exports", "scaling", "tune"]
 
 
 @dataclass(frozen=True)
@@ -78,13 +81,14 @@ def _mentions(sql: str) -> list[str]:
 
 @cache
 def library() -> Library:
-    views = load_folder(Path(str(files("tfprobe.queries"))))
+    views = load_folder(_QUERIES) | {path.stem: load(path) for path in sorted(_QUERIES.glob("*/_*.sql"))}
     return Library(views.pop(_MACROS).sql, views)
 
 
 @cache
-def shipped_queries(folder: Literal["charts", "diff", "scaling", "exports"]) -> dict[str, str]:
-    return {name: file.sql for name, file in load_folder(Path(str(files("tfprobe.queries")), folder)).items()}
+def shipped_queries(folder: Folder) -> dict[str, str]:
+    """Its other files are views that these read."""
+    return {name: file.sql for name, file in load_folder(_QUERIES / folder).items() if not name.startswith("_")}
 
 
 def load_rules(folders: Sequence[Path] = ()) -> dict[str, SqlFile]:

@@ -1,34 +1,37 @@
 """Ties symptoms to their causes, and orders findings by what fixing them is worth."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from tfprobe.analysis.verdicts import Finding, Verdicts
 
+# A finding, and the rules that would explain it.
+Symptom = tuple[Finding, Sequence[str]]
 
-def rank(found: Sequence[tuple[Finding, Sequence[str]]]) -> list[Finding]:
-    """Each finding comes with the rules that would explain it. A cause goes just before its symptoms."""
-    found = sorted(sorted(found, key=lambda pair: pair[0].id), key=lambda pair: pair[0].importance, reverse=True)
-    causes = [finding for finding, rules in found if finding.severity != "note" and not rules]
-    families: dict[tuple[str, str], list[Finding]] = {}
-    for finding, rules in found:
-        cause = next((other for other in causes if other.run == finding.run and other.rule in rules), finding)
-        family = families.setdefault((cause.run, cause.id), [cause])
-        if cause is not finding:
-            family.append(dataclasses.replace(finding, caused_by=cause.id))
-    return [finding for family in families.values() for finding in family]
+
+def with_causes(found: Sequence[Symptom]) -> list[Finding]:
+    """Of one run's findings."""
+    found = sorted(found, key=lambda pair: pair[0].id)
+    causes = _ordered(finding for finding, rules in found if finding.severity != "note" and not rules)
+    return [
+        dataclasses.replace(finding, caused_by=next((cause.id for cause in causes if cause.rule in rules), None))
+        for finding, rules in found
+    ]
 
 
 def merged(per_run: Sequence[Verdicts]) -> Verdicts:
-    """Several runs' verdicts as one, with each cause still just before its symptoms."""
-    whole = Verdicts()
+    return Verdicts(
+        findings=_ordered(finding for verdicts in per_run for finding in verdicts.findings),
+        passed=[entry for verdicts in per_run for entry in verdicts.passed],
+        skipped=[entry for verdicts in per_run for entry in verdicts.skipped],
+        contexts={run: context for verdicts in per_run for run, context in verdicts.contexts.items()},
+    )
+
+
+def _ordered(findings: Iterable[Finding]) -> list[Finding]:
+    """The most important first, but with each cause just before its symptoms."""
     families: dict[tuple[str, str], list[Finding]] = {}
-    for verdicts in per_run:
-        whole.passed += verdicts.passed
-        whole.skipped += verdicts.skipped
-        whole.contexts |= verdicts.contexts
-        for finding in verdicts.findings:
-            families.setdefault((finding.run, finding.caused_by or finding.id), []).append(finding)
-    ordered = sorted(families.values(), key=lambda family: max(one.importance for one in family), reverse=True)
-    whole.findings = [finding for family in ordered for finding in family]
-    return whole
+    for finding in sorted(findings, key=lambda finding: finding.importance, reverse=True):
+        family = families.setdefault((finding.run, finding.caused_by or finding.id), [])
+        family.insert(len(family) if finding.caused_by else 0, finding)
+    return [finding for family in families.values() for finding in family]

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from tfprobe.analysis.batch import Query, answer
+from tfprobe.analysis.batch import Answers, Query, answer
 from tfprobe.analysis.config import Config
 from tfprobe.analysis.database import Rows
 from tfprobe.analysis.overview import QUERIES, WORKERS, Overview
-from tfprobe.analysis.ranking import merged, rank
+from tfprobe.analysis.ranking import Symptom, merged, with_causes
 from tfprobe.analysis.sql_file import SqlFile
 from tfprobe.analysis.thresholds import with_thresholds
-from tfprobe.analysis.verdicts import Context, Finding, Passed, Skipped, Verdicts
+from tfprobe.analysis.verdicts import Context, Passed, Skipped, Verdicts
 from tfprobe.analysis.wording import finding_of
 from tfprobe.progress import Advance, progress
 from tfprobe.store.run import Run
@@ -49,30 +49,26 @@ def _analyze(
     showing = {name: Query(sql, unreadable) for name, sql in QUERIES.items() if with_overviews}
     drawing = {name: Query(sql, unreadable) for name, sql in charts.items()}
     workers = Query(WORKERS, unreadable)
-    of_job = [judging[name] for name in judging if rules[name].fields.get("scope") == "job"] + [
-        workers
-    ] * with_overviews
+    of_job = [query for name, query in judging.items() if rules[name].fields.get("scope") == "job"]
     of_each = [query for query in (*judging.values(), *showing.values(), *drawing.values()) if query not in of_job]
+    if with_overviews:
+        of_job.append(workers)
+    per_part, whole = _ask(run, of_each, of_job, target, advance)
+    manifests = [part.manifest() for part in run.parts]
 
-    # Each worker of a job is judged alone, since each has its own cores and limits.
-    manifests, is_alone = [part.manifest() for part in run.parts], len(run.parts) == 1
-    per_part = [
-        answer([run.with_only(part)], of_each + of_job * is_alone, {"target": target or manifest.target}, advance)
-        for part, manifest in zip(run.parts, manifests, strict=True)
-    ]
-    whole = per_part[0] if is_alone or not of_job else answer([run], of_job, {"target": target or manifests[0].target})
-
-    def rows_of(query: Query | None) -> list[Rows]:
-        if query is None or query in of_job:
-            return [whole[query] if query else [{"skipped": "ignored in pyproject.toml"}]]
+    def rows_per_worker(query: Query) -> list[Rows]:
+        if query in of_job:
+            return [whole[query]]
         ranks = [{} if manifest.rank is None else {"rank": manifest.rank} for manifest in manifests]
         return [[own | row for row in answers[query]] for own, answers in zip(ranks, per_part, strict=True)]
 
-    verdicts = Verdicts()
-    found = [
-        pair for name in rules for pair in _conclude(verdicts, run, rules[name], rows_of(judging.get(name)), config)
-    ]
-    verdicts.findings = rank(found)
+    verdicts, found = Verdicts(), []
+    for name, rule in rules.items():
+        if name in judging:
+            found += _conclude(verdicts, run, rule, rows_per_worker(judging[name]), config)
+        else:
+            verdicts.skipped.append(Skipped(run.name, name, "ignored in pyproject.toml"))
+    verdicts.findings = with_causes(found)
     if with_overviews:
         verdicts.contexts[run.name] = Context(
             arguments=list(run.names),
@@ -84,21 +80,34 @@ def _analyze(
     return verdicts
 
 
-def _conclude(
-    verdicts: Verdicts, run: Run, rule: SqlFile, per_worker: list[Rows], config: Config
-) -> list[tuple[Finding, Sequence[str]]]:
-    """Returns the rule's findings, each with its possible causes. With none, lists it as passed or skipped."""
+def _ask(
+    run: Run, of_each: list[Query], of_job: list[Query], target: str | None, advance: Advance
+) -> tuple[list[Answers], Answers]:
+    """Each worker of a job is judged alone, since each has its own cores and limits."""
+    variables = [{"target": target or part.manifest().target} for part in run.parts]
+    if len(run.parts) == 1:
+        answers = answer([run], of_each + of_job, variables[0], advance)
+        return [answers], answers
+    per_part = [
+        answer([run.with_only(part)], of_each, own, advance) for part, own in zip(run.parts, variables, strict=True)
+    ]
+    return per_part, answer([run], of_job, variables[0]) if of_job else {}
+
+
+def _conclude(verdicts: Verdicts, run: Run, rule: SqlFile, per_worker: list[Rows], config: Config) -> list[Symptom]:
+    """Returns the rule's findings. With none, lists it as passed or skipped."""
     rows = [row for own_rows in per_worker for row in own_rows]
-    findings = [(finding_of(run, rule, row), row.get("caused_by") or []) for row in rows if not row.get("skipped")]
-    if len(per_worker) > 1:
-        # Workers run the same code, so the one that suffers most stands for all.
-        findings = list({pair[0].id: pair for pair in sorted(findings, key=lambda pair: pair[0].importance)}.values())
-    shown = [pair for pair in findings if pair[0].id not in config.ignore]
-    if findings and not shown:
+    found = [(finding_of(run, rule, row), row.get("caused_by") or []) for row in rows if not row.get("skipped")]
+    # Workers run the same code, so the one that suffers most stands for all.
+    worst: dict[str, Symptom] = {}
+    for pair in sorted(found, key=lambda pair: pair[0].importance, reverse=True):
+        worst.setdefault(pair[0].id, pair)
+    shown = [pair for name, pair in worst.items() if name not in config.ignore]
+    if found and not shown:
         verdicts.skipped.append(Skipped(run.name, rule.name, "its findings are ignored in pyproject.toml"))
-    elif not findings and all(per_worker):
+    elif not found and all(per_worker):
         reasons = {str(row["skipped"]) for row in rows}
         verdicts.skipped.append(Skipped(run.name, rule.name, "; ".join(sorted(reasons))))
-    elif not findings:
+    elif not found:
         verdicts.passed.append(Passed(run.name, rule.name))
     return shown

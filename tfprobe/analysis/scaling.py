@@ -6,11 +6,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tfprobe.analysis.batch import Query, Variables, answer
-from tfprobe.analysis.database import Rows
-from tfprobe.analysis.library import shipped_queries
+from tfprobe.analysis.batch import answer_folder
+from tfprobe.analysis.database import Rows, Variables
 from tfprobe.errors import TfprobeError
-from tfprobe.progress import progress
 from tfprobe.store.run import Run
 
 _GOAL = re.compile(
@@ -52,10 +50,8 @@ def scaling(runs: Sequence[Run], goal: Goal | None = None, batches: Sequence[int
         "goal_value": goal.value if goal else None,
         "goal_sign": goal.sign if goal else None,
     }
-    queries = {name: Query(sql, "the runs could not be compared") for name, sql in shipped_queries("scaling").items()}
-    with progress("Comparing", 1) as advance:
-        answers = answer(runs, list(queries.values()), variables, advance)
-    rows, metrics = answers[queries["runs"]], [row["name"] for row in answers[queries["metrics"]]]
+    answers = answer_folder(runs, "scaling", variables)
+    rows, metrics = answers["runs"], [row["name"] for row in answers["metrics"]]
     sizes = {row["run"]: row["batch"] for row in rows}
     for run in runs:
         if run.name not in sizes:
@@ -65,4 +61,4 @@ def scaling(runs: Sequence[Run], goal: Goal | None = None, batches: Sequence[int
     if goal and goal.metric not in metrics:
         known = f"there are {', '.join(metrics)}" if metrics else "they hold none, since only Keras' fit reports any"
         raise TfprobeError(f"no run has the metric {goal.metric}; {known}")
-    return Scaling(goal, rows, [row["script"] for row in answers[queries["scripts"]]])
+    return Scaling(goal, rows, [row["script"] for row in answers["scripts"]])

@@ -5,7 +5,7 @@ import gc
 import io
 import os
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -23,6 +23,7 @@ from tfprobe.cli.schema import schema
 from tfprobe.cli.sql import sql
 from tfprobe.cli.trace import trace
 from tfprobe.cli.tune import tune
+from tfprobe.cli.usage import Command
 from tfprobe.cli.view import view
 from tfprobe.cli.workloads import workloads
 from tfprobe.errors import TfprobeError
@@ -31,20 +32,44 @@ from tfprobe.messages import say
 BAD_INPUT, CLOSED_PIPE = 2, 141
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
+COMMANDS = (
+    *(trace, attach, import_, workloads, join),
+    *(analyze, explain, view, report, export, sql, schema),
+    *(diff, tune, scaling, doctor),
+)
+_PARSING = {
+    # Everything after the script is the script's.
+    "trace": {"allow_interspersed_args": False},
+    "tune": {"allow_interspersed_args": False},
+    # A query may start with a comment.
+    "sql": {"ignore_unknown_options": True},
+}
+
 app = typer.Typer(
-    help="Says what is wrong with a TensorFlow run, on which line, and what to change.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Start with: tfprobe trace train.py",
 )
-# Everything after the script is the script's.
-for runner in (trace, tune):
-    app.command(context_settings={"allow_interspersed_args": False})(runner)
-app.command("import")(import_)
-# A query may start with a comment.
-app.command(context_settings={"ignore_unknown_options": True})(sql)
-for command in (attach, analyze, diff, scaling, join, view, report, export, explain, schema, workloads, doctor):
-    app.command()(command)
+for command in COMMANDS:
+    name = command.__name__.rstrip("_")
+    app.command(name, cls=Command, context_settings=_PARSING.get(name))(command)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"tfprobe {version('tfprobe')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Says what is wrong with a TensorFlow run, on which line, and what to change."""
 
 
 def main() -> None:
@@ -76,5 +101,6 @@ def _run(words: list[str]) -> Any:
 
 def _cause(error: Exception) -> str:
     if isinstance(error, typer.TyperException):
-        return f"{error.format_message().replace('Value error, ', '').rstrip('.')}; see --help"
+        message = error.format_message().replace("Value error, ", "").rstrip(".")
+        return message if message.endswith("?") else f"{message}; see --help"
     return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)

@@ -43,11 +43,11 @@ def _check_place(path: Path) -> None:
         raise TfprobeError(f"{path} cannot be written: {folder} is not a folder that you may write to")
 
 
-def write_file(path: Path, text: str) -> None:
+def write_file(path: Path, text: str, kind: str) -> None:
     with new_file(path) as file:
         file.write(text.encode())
     if path != STDOUT:
-        say(f"wrote {path}")
+        say(f"wrote {path}, as {kind}")
 
 
 @contextlib.contextmanager

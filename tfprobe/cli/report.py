@@ -50,4 +50,4 @@ def report(
     else:
         text = diff_as_markdown(compared) + "\n" if compared else ""
         text += as_markdown(account_of(run.name, analyze([run], rules, target, config, with_overviews=True)))
-    write_file(output, text)
+    write_file(output, text, "HTML" if output_format == DocumentFormat.HTML else "Markdown")

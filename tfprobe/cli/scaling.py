@@ -47,4 +47,4 @@ def scaling(
     if output:
         largest, rules = next(run for run in runs if run.name == result.runs[-1]["run"]), load_rules(rule_folders or [])
         page = page_of(largest, rules, None, load_config(Path.cwd(), rules))
-        write_file(output, as_html(largest, page | {"scaling": report.page_of_scaling(result)}))
+        write_file(output, as_html(largest, page | {"scaling": report.page_of_scaling(result)}), "HTML")

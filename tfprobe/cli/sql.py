@@ -20,8 +20,10 @@ def sql(
     words: Annotated[
         list[str] | None, typer.Argument(metavar="[RUN...] [QUERY]", help="RUN defaults to the latest run.")
     ] = None,
-    file: Annotated[Path | None, typer.Option(metavar="F", help="Read the query from this file.")] = None,
-    saved: Annotated[str | None, typer.Option(metavar="NAME", help="Show one of the views in `schema`.")] = None,
+    file: Annotated[Path | None, typer.Option(metavar="FILE", help="Read the query from this file.")] = None,
+    saved: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Show a whole view. tfprobe schema lists them.")
+    ] = None,
     output_format: Annotated[RowFormat, typer.Option("--format", help="How to print the rows.")] = RowFormat.TEXT,
     combine: Annotated[
         str | None, typer.Option(metavar="QUERY", help="Query each run alone, then run this on the table `results`.")

@@ -11,7 +11,6 @@ from typing import Any
 from tfprobe.analysis.overview import Overview
 from tfprobe.analysis.verdicts import Finding, Location, Verdicts
 from tfprobe.report.overview import (
-    Notes,
     Trend,
     cost_sentence,
     exhaustion_notes,
@@ -22,6 +21,7 @@ from tfprobe.report.overview import (
     trends,
 )
 from tfprobe.report.summary import summary
+from tfprobe.report.words import Notes
 
 CONTEXT_LINES = 4
 _NOTEBOOK_CELL = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|^<ipython-input")

@@ -1,17 +1,10 @@
 """A diff in words: the verdict, its causes in order, and what else differs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tfprobe.analysis.diff import Diff
-from tfprobe.report.changes import Change, known_changes, settings_changes, time_changes
-from tfprobe.report.overview import Notes, milliseconds
-
-# Of the difference in step time: a known change that accounts for this much comes before where the time went.
-LEADING_SHARE = 0.25
-LEAST_SHARE = 0.05
-MAX_TIME_CAUSES = 6
-BUSY_MACHINE_CORES = 0.25
-UNEVEN_RATIO = 1.15
+from tfprobe.report.changes import Change, causes_of, other_changes
+from tfprobe.report.words import Notes, milliseconds
 
 _OBSTACLES = {
     "other_work": "The main loop is {base_kind} in one run and {new_kind} in the other.",
@@ -20,6 +13,7 @@ _OBSTACLES = {
     "too_noisy": "The steps vary too much to tell. Run for longer, or on a quieter machine.",
     "scalene": "Scalene slowed one run and not the other. Trace both without --scalene.",
 }
+_OTHER_PROGRAMS = "Other programs used {base:.1f} cores beside the base run and {new:.1f} beside the new one."
 _USAGE = {
     "peak_mb": ("memory", "peak on {device} {base:,.0f} → {new:,.0f} MB"),
     "mb_per_minute": ("memory", "growth on {device} {base:+z,.0f} → {new:+z,.0f} MB a minute"),
@@ -45,8 +39,7 @@ class Comparison:
 
 
 def comparison_of(diff: Diff) -> Comparison:
-    row, known = diff.verdict, known_changes(diff)
-    causes = _causes(diff, known) if row["verdict"] in ("slower", "faster") else []
+    row = diff.verdict
     usage: dict[str, list[str]] = {}
     if row["low"] and not row["is_uneven"]:
         usage["step"] = ["timed over the quickest three tenths of each run, which repeat best"]
@@ -64,8 +57,8 @@ def comparison_of(diff: Diff) -> Comparison:
         new_step_ms=row["new_ms"],
         summary=_summary(diff),
         caveats=_caveats(diff),
-        causes=causes,
-        changes=[replace(change, step_change_ms=None) for change in known if change not in causes],
+        causes=causes_of(diff),
+        changes=other_changes(diff),
         usage=[(label, ", ".join(parts)) for label, parts in usage.items()],
     )
 
@@ -91,34 +84,13 @@ def _caveats(diff: Diff) -> list[str]:
         )
     if row["is_uneven"]:
         caveats.append("One run's pace changes greatly, so these are the usual steps, not the quickest stretches.")
-    elif row["unevenness_ratio"] > UNEVEN_RATIO:
+    elif row["is_usually_slower"]:
         more = f"{row['unevenness_ratio'] * row['ratio']:.2f}x"
         caveats.append(f"These are the quickest stretches. In its usual steps the new run took {more} the time.")
-    if any(setting["name"] == "batch size" for setting in diff.rows["settings"]):
+    if row["batch_differs"]:
         caveats.append("The batch size differs, so a step is not the same amount of work.")
     if row["is_profiled"]:
         caveats.append("A run has no untraced steps, so both times are of steps under the profiler.")
-    for base, new in _usage(diff, "other_programs_cores"):
-        if abs(new - base) >= BUSY_MACHINE_CORES:
-            caveats.append(
-                f"Other programs used {base:.1f} cores beside the base run and {new:.1f} beside the new one."
-            )
+    if others := row["other_programs_cores"]:
+        caveats.append(_OTHER_PROGRAMS.format(**others))
     return caveats
-
-
-def _usage(diff: Diff, *figures: str) -> list[tuple[float, float]]:
-    return [(row["base"], row["new"]) for row in diff.rows["usage"] if row["figure"] in figures]
-
-
-def _causes(diff: Diff, known: list[Change]) -> list[Change]:
-    whole = diff.verdict["new_ms"] - diff.verdict["base_ms"]
-
-    def share(change: Change) -> float:
-        return float((change.step_change_ms or 0) / whole)
-
-    # A finding only repeats a change of path or of device, so it follows them.
-    leading = [change for change in known if share(change) >= LEADING_SHARE]
-    leading.sort(key=lambda change: (change.kind == "finding", -share(change)))
-    leading += settings_changes(diff, causes_only=True)
-    spent = [change for change in time_changes(diff) if share(change) >= LEAST_SHARE]
-    return leading + spent[:MAX_TIME_CAUSES]

@@ -8,8 +8,8 @@ from tfprobe.messages import printable
 from tfprobe.report.account import Account, Item
 from tfprobe.report.comparison import comparison_of
 from tfprobe.report.diff import excerpt_of, label, sections
-from tfprobe.report.overview import Notes
 from tfprobe.report.shell import command_line
+from tfprobe.report.words import Notes
 
 # Markup, and what a forge would turn into a link, a mention or an emoji. No backslash stops those; a code span does.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>&|~$@#]|:\S|(?i:www\.|gh-\d)")

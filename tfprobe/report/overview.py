@@ -7,8 +7,8 @@ from typing import Any
 from tfprobe.analysis.database import Rows
 from tfprobe.analysis.overview import Overview
 from tfprobe.analysis.verdicts import Location
+from tfprobe.report.words import MIN_PART_SHARE, Notes, milliseconds
 
-MIN_PART_SHARE = 0.01
 MAX_HOLDERS = 5
 _NO_COST = {"import": "an imported trace has no untraced steps", "attach": "attach sees no untraced steps"}
 _JOB_PARTS = {
@@ -18,8 +18,6 @@ _JOB_PARTS = {
     "waiting_ms": "waiting for others",
 }
 _BARS, _ASCII_BARS = "▁▂▃▄▅▆▇█", "_.:-=+*#"
-
-Notes = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -83,10 +81,6 @@ def cost_sentence(overviews: Sequence[Overview], source: str) -> str:
     with_window, without = milliseconds(row["traced_ms"]), milliseconds(row["untraced_ms"])
     pauses = ". Most of it was pauses to read graphs and variables" * (row["pause_seconds"] > row["window_seconds"])
     return f"{total}: {traced} took {with_window} on average, and untraced ones {without}{pauses}"
-
-
-def milliseconds(value: float) -> str:
-    return f"{value:,.{(value < 99.95) + (value < 0.995)}f} ms"
 
 
 def scalene_notes(overview: Overview, place: Location | None) -> Notes:

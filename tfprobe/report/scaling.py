@@ -7,9 +7,9 @@ from rich.text import Text
 
 from tfprobe.analysis.scaling import Scaling
 from tfprobe.messages import printable
-from tfprobe.report.overview import MIN_PART_SHARE, Notes
 from tfprobe.report.text import plain_console, write_figures, write_notes, write_wrapped
 from tfprobe.report.values import to_json
+from tfprobe.report.words import MIN_PART_SHARE, Notes
 
 _LOSSES = {
     "communication_loss": "communication",

@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tfprobe.messages import printable
+from tfprobe.report.words import Notes
 
 PIPE_WIDTH = 80
 
@@ -43,7 +44,7 @@ def write_figures(console: Console, titles: list[str], rows: list[list[str]]) ->
     console.print(table)
 
 
-def write_notes(console: Console, notes: list[tuple[str, str]], indent: int = 0) -> None:
+def write_notes(console: Console, notes: Notes, indent: int = 0) -> None:
     margin = indent + max((len(label) for label, _ in notes), default=0) + 2
     for label, note in notes:
         write_wrapped(console, Text(printable(note)), Text((" " * indent + printable(label)).ljust(margin), "dim"))

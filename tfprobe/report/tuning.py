@@ -11,9 +11,9 @@ from tfprobe.analysis.verdicts import Location
 from tfprobe.messages import printable
 from tfprobe.report.account import excerpt_at
 from tfprobe.report.findings import write_place
-from tfprobe.report.overview import Notes, milliseconds
 from tfprobe.report.text import plain_console, write_notes, write_wrapped
 from tfprobe.report.values import to_json
+from tfprobe.report.words import Notes, milliseconds
 from tfprobe.tuning.options import ONEDNN, XLA
 from tfprobe.tuning.search import Duel
 from tfprobe.tuning.trials import Setup, Trial
@@ -31,8 +31,7 @@ def write_json(tuning: Tuning, stream: TextIO) -> None:
         return {"python": one.python, "variables": dict(one.variables)}
 
     def check(duel: Duel) -> dict[str, Any]:
-        speed_up = duel.speed_up if duel.pairs else None
-        return setup(duel.setup) | {"verdict": duel.verdict, "speed_up": speed_up, "interval": duel.interval}
+        return setup(duel.setup) | {key: getattr(duel.outcome, key) for key in ("verdict", "speed_up", "interval")}
 
     winner = tuning.winner
     document = {
@@ -64,8 +63,8 @@ def _headline(tuning: Tuning, winner: Duel | None) -> str:
     if winner:
         subject = "These settings are" if winner.setup.variables else f"{winner.setup.python} is"
         before = "the current ones" if winner.setup.variables else _baseline(tuning)
-        return f"{subject} {winner.speed_up:.2f}x as fast as {before}."
-    if any(duel.verdict == "unconfirmed" for duel in tuning.duels) or not tuning.has_compared:
+        return f"{subject} {winner.outcome.speed_up:.2f}x as fast as {before}."
+    if any(duel.outcome.verdict == "unconfirmed" for duel in tuning.duels) or not tuning.has_compared:
         return "No gain was confirmed: a trial failed, or --budget ran out."
     return f"Nothing beat {_baseline(tuning)}."
 
@@ -78,11 +77,13 @@ def _baseline(tuning: Tuning) -> str:
 def _measured(duel: Duel) -> str:
     if not duel.pairs:
         return f"{_named(duel.setup)}: not checked"
-    baseline_ms, own_ms = duel.step_ms
-    interval = " (interval {:.2f} to {:.2f})".format(*duel.interval) if duel.interval else ""
-    pairs = f"{len(duel.pairs)} interleaved pair{'s' * (len(duel.pairs) > 1)}"
-    times = f"{milliseconds(baseline_ms)} → {milliseconds(own_ms)} a step"
-    return f"{_named(duel.setup)}: {duel.verdict}. {times} over {pairs}, {duel.speed_up:.2f}x the speed{interval}."
+    outcome = duel.outcome
+    interval = " (interval {:.2f} to {:.2f})".format(*outcome.interval) if outcome.interval else ""
+    pairs = f"{duel.pairs} interleaved pair{'s' * (duel.pairs > 1)}"
+    times = f"{milliseconds(outcome.baseline_ms)} → {milliseconds(outcome.own_ms)} a step"
+    return (
+        f"{_named(duel.setup)}: {outcome.verdict}. {times} over {pairs}, {outcome.speed_up:.2f}x the speed{interval}."
+    )
 
 
 def _instructions(tuning: Tuning, variables: dict[str, str]) -> Iterable[tuple[str, Location | None]]:

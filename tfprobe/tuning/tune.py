@@ -6,6 +6,7 @@ from typing import Any
 
 from tfprobe.analysis.config import Config
 from tfprobe.analysis.database import open_runs, sql_errors
+from tfprobe.analysis.library import shipped_queries
 from tfprobe.analysis.rules import analyze
 from tfprobe.analysis.sql_file import SqlFile
 from tfprobe.analysis.verdicts import Finding
@@ -29,7 +30,8 @@ class Tuning:
 
     @property
     def winner(self) -> Duel | None:
-        return max((one for one in self.duels if one.verdict == "faster"), key=lambda one: one.speed_up, default=None)
+        faster = (one for one in self.duels if one.outcome.verdict == "faster")
+        return max(faster, key=lambda one: one.outcome.speed_up, default=None)
 
     @property
     def has_compared(self) -> bool:
@@ -43,7 +45,7 @@ def tune(trials: Trials, pythons: Sequence[str], rules: Mapping[str, SqlFile], c
         more = "" if trials.has_time_for(1) else "; raise --budget"
         raise TfprobeError(f"the program cannot be tuned as it stands, since {first.failure}{more}")
     with open_runs([run]) as database, sql_errors("the first run could not be read"):
-        (survey,) = database.rows("FROM _survey")
+        (survey,) = database.rows(shipped_queries("tune")["survey"])
     tuning = Tuning(baseline, run.manifest(), survey, analyze([run], rules, config=config).findings, trials.done)
     if others:
         tuning.duels = [duel(trials, baseline, other, is_two_sided=True) for other in others]

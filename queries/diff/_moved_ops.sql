@@ -6,7 +6,7 @@ WITH places AS (
     FROM _matched_ops
     GROUP BY ALL
 )
-SELECT b.device AS base_device, n.device AS new_device, count(*) AS ops, sum(b.ms) AS base_ms, sum(n.ms) AS new_ms,
+SELECT b.device AS base_device, n.device AS new_device, coalesce(sum(n.ms), 0) - coalesce(sum(b.ms), 0) AS change_ms,
        list(coalesce(n.op_type, b.op_type, leaf) || coalesce(' in ' || n.layer, '')
             ORDER BY greatest(b.ms, n.ms) DESC, leaf) AS names
 FROM places b

@@ -4,7 +4,7 @@ SELECT (SELECT bool_or(uses_gpu) FROM _gpu_use) AS uses_gpu,
        EXISTS (FROM graph_ops WHERE xla) AS uses_xla,
        EXISTS (FROM calls WHERE graph_id IS NOT NULL) AS runs_graphs,
        (SELECT count(*) FROM _pace) AS processes,
-       (SELECT {'file': file, 'line': line} FROM _pace ORDER BY steps * median_ms DESC LIMIT 1) AS loop,
+       (SELECT {'file': file, 'line': line} FROM _main_loops) AS loop,
        (SELECT list(DISTINCT {'name': name, 'value': value, 'file': file, 'line': line})
         FROM _settings
         WHERE kind IN ('threads', 'variable') AND file IS NOT NULL) AS set_in_code

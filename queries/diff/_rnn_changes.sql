@@ -36,15 +36,17 @@ from_layers AS (
     WHERE b.side = 'base' AND n.side = 'new' AND b.is_cudnn != n.is_cudnn
 )
 SELECT f.* EXCLUDE (generic_name, base_name),
-       -- On a CPU: the change in the layer's part of the step, with the runtime around its ops.
-       if(is_measured, NULL, (
-           SELECT sum(if(side = 'new', ms, -ms)) FROM whole_parts
-           WHERE list_contains(string_split(layer, '/'), if(side = 'new', f.name, base_name))
-       )) AS change_ms,
-       (SELECT sum(ms) FROM generic WHERE side = generic_side AND starts_with(owner, generic_name)) AS generic_ms
+       coalesce(
+           (SELECT nullif(sum(if(side = 'new', ms, -ms)), 0) FROM generic
+            WHERE side = generic_side AND starts_with(owner, generic_name)),
+           -- On a CPU: the change in the layer's part of the step, with the runtime around its ops.
+           (SELECT sum(if(side = 'new', ms, -ms)) FROM whole_parts
+            WHERE NOT is_measured AND list_contains(string_split(layer, '/'), if(side = 'new', f.name, base_name)))
+       ) AS change_ms
 FROM from_layers f
 UNION ALL BY NAME
-SELECT coalesce(nullif(owner, ''), '(unnamed)') AS name, side AS generic_side, true AS is_measured, ms AS generic_ms
+SELECT coalesce(nullif(owner, ''), '(unnamed)') AS name, side AS generic_side, true AS is_measured,
+       if(side = 'new', ms, -ms) AS change_ms
 FROM generic g
 WHERE NOT EXISTS (FROM from_layers)
   AND EXISTS (FROM _matched_ops o WHERE o.side != g.side AND leaf LIKE 'CudnnRNN%')

@@ -42,8 +42,8 @@ per_side AS (
 SELECT kind, name, any_value(value) FILTER (side = 'base') AS base, any_value(value) FILTER (side = 'new') AS new,
        arg_max(side, side) FILTER (site IS NOT NULL) AS side, unnest(arg_max(site, side)),
        coalesce((FROM core_use), false) AND (kind = 'threads' OR name = 'usable cores'
-           OR (kind = 'variable' AND regexp_matches(name, 'THREADS|^(KMP|G?OMP)_'))) AS is_cause
+           OR (kind = 'variable' AND regexp_matches(name, 'THREADS|^(KMP|G?OMP)_'))) AS is_cause,
+       row_number() OVER (ORDER BY kind != 'package', kind IN ('build', 'library'), kind, name) AS place
 FROM per_side
 GROUP BY kind, name
 HAVING base IS DISTINCT FROM new
-ORDER BY kind != 'package', kind IN ('build', 'library'), kind, name

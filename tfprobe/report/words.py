@@ -1,0 +1,11 @@
+"""What all reports word alike."""
+
+# A smaller part of a step is not worth naming.
+MIN_PART_SHARE = 0.01
+
+# Labelled sentences.
+Notes = list[tuple[str, str]]
+
+
+def milliseconds(value: float) -> str:
+    return f"{value:,.{(value < 99.95) + (value < 0.995)}f} ms"
