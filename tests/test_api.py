@@ -10,7 +10,7 @@ from support.cli import Traced, output_json, script, started, wait_until
 import tfprobe
 
 SET_UP = """
-import os, sys, time
+import os, sys, time, types
 import tensorflow as tf, tfprobe
 %load_ext tfprobe
 def state():
@@ -95,6 +95,38 @@ with tfprobe.trace(report=False) as run:
 print(run.sql("SELECT name, line FROM settings WHERE kind = 'eager'").to_pylist())
 """
     assert notebook[1](code)[1].endswith("[{'name': 'run_eagerly', 'line': None}]\n")
+
+
+def test_exhausted_memory_belongs_to_the_cell_that_raised_it(notebook):
+    error, text = notebook[1]("%%tfprobe\ntf.ones((10**7, 10**7))")
+    assert (error, "ended in ResourceExhaustedError" in text) == ("ResourceExhaustedError", True)
+    assert "ResourceExhaustedError" not in notebook[1]("%%tfprobe\npass")[1]
+
+
+def test_sessions_that_take_turns_on_one_line_are_not_rebuilt(notebook):
+    code = """
+def session():
+    with tf.Graph().as_default():
+        return tf.compat.v1.Session(), tf.add_n([tf.ones(2) for _ in range(len(sessions) + 1)])
+sessions = []
+sessions += (session() for _ in range(2))
+with tfprobe.trace(report=False) as run:
+    for own, total in sessions * 10:
+        own.run(total)
+print(len(run.sql("FROM tracings")))
+"""
+    assert notebook[1](code)[1].endswith("2\n")
+
+
+def test_the_limit_on_windows_is_named(notebook):
+    code = """
+with tfprobe.trace(steps="1:2", report=False) as run:
+    for number in range(26):
+        step = tf.function(types.FunctionType((lambda x: x + x).__code__, {}, f"step{number}"), autograph=False)
+        [step(tf.ones(1)) for _ in range(3)]
+print(run.sql("SELECT reason FROM notices WHERE signal SIMILAR TO '.*(window|steps).*'")["reason"].to_pylist())
+"""
+    assert notebook[1](code)[1].endswith("['only 24 are taken in a process']\n")
 
 
 def test_an_error_in_the_cell_is_the_cells_and_the_report_still_comes(notebook):

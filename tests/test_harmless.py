@@ -15,7 +15,8 @@ OBSERVANT = PROGRAMS / "observant.py"
 COUNTS_SIGNALS = """
 import signal, sys, time
 got = []
-signal.signal(int(sys.argv[1]), lambda number, _: got.append(number))
+for number in sys.argv[1:]:
+    signal.signal(int(number), lambda number, _: got.append(number))
 time.sleep(0.5)
 print("ready", sys.stdin.isatty(), flush=True)
 while not got:
@@ -84,6 +85,21 @@ def test_a_signal_reaches_the_program_once(tmp_path, number, send):
         stdout, stderr = tracing.communicate()
     assert (stdout, tracing.returncode) == ("got 1\n", 0)
     assert "exit status 0" in stderr
+
+
+def test_signals_that_come_together_reach_it_once_each(tmp_path):
+    numbers = [int(signal.SIGHUP), int(signal.SIGTERM)]
+    with started(TFPROBE, "trace", "-o", tmp_path / "run", script(tmp_path, COUNTS_SIGNALS), *numbers) as tracing:
+        tracing.stdout.readline()
+        for number in numbers:
+            os.killpg(tracing.pid, number)
+        assert tracing.communicate()[0] == "got 2\n"
+
+
+def test_profiles_that_the_program_keeps_in_the_runs_folder_stay(tmp_path):
+    own = tmp_path / "run" / "plugins" / "profile" / "2026_01_01" / "host.xplane.pb"
+    trace(tmp_path, "sh", "-c", 'mkdir -p "$0" && echo kept > "$1"', own.parent, own)
+    assert own.read_text() == "kept\n"
 
 
 def test_the_program_keeps_its_terminal_and_gets_ctrl_c_once(tmp_path):

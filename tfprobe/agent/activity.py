@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import itertools
 import re
 import sys
@@ -13,7 +14,6 @@ from typing import NamedTuple
 from .spool import Spool
 from .user_code import Site, current_frames, outward, user_path
 
-_GENERATOR_FLAG = 0x20
 _RECENT_SAMPLES = 30
 _FRAMEWORK = re.compile(r"[/\\](tensorflow|keras|tf_keras)[/\\]")
 # The first pattern that fits a framework's "file:function" gives its role.
@@ -94,7 +94,7 @@ def _name(code: CodeType) -> str:
 
 
 def _role(code: CodeType) -> str:
-    return _role_of(code.co_filename, code.co_name, bool(code.co_flags & _GENERATOR_FLAG))
+    return _role_of(code.co_filename, code.co_name, bool(code.co_flags & inspect.CO_GENERATOR))
 
 
 @functools.lru_cache(maxsize=8192)

@@ -56,6 +56,7 @@ class Components:
 
     def _record(self, kind: str, made: Any, name: str | None, shape: str | None = None) -> None:
         if not self._rows_left:
+            self._spool.notice("some lines of layers", f"only the first {MAX_COMPONENTS} are kept")
             return
         file, line = _constructor_site(made)
         row = {"kind": kind, "name": name, "class": type(made).__name__, "shape": shape, "file": file, "line": line}

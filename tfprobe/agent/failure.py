@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 import traceback
 
 from .census import take_census
@@ -14,9 +13,7 @@ from .user_code import first_user_site
 _REQUEST = re.compile(r"(OOM when allocating|Out of memory|failed to allocate|Failed to allocate).{0,250}")
 
 
-def record_exhaustion(spool: Spool) -> None:
-    # Python keeps an uncaught exception here, and with it the frames that were running.
-    error = getattr(sys, "last_value", None)
+def record_exhaustion(spool: Spool, error: BaseException | None) -> None:
     if isinstance(error, tf_object("framework.errors_impl").ResourceExhaustedError):
         stack = list(traceback.walk_tb(error.__traceback__))
         file, line = first_user_site((frame.f_code.co_filename, line) for frame, line in reversed(stack))

@@ -1,5 +1,8 @@
 from __future__ import annotations
 
+import weakref
+from typing import Any
+
 from .spool import SECOND
 
 SLOWDOWN = 1.5
@@ -18,8 +21,8 @@ class Loop:
         self.window_period_ns = 0
         self.slow_calls = self.slow_ns = 0
         self.graphs = 0
-        self.session_graph_version: int | None = None
-        self.session_graph_id: int | None = None
+        # The version and id of each tf.Graph that it has run.
+        self.session_graphs: weakref.WeakKeyDictionary[Any, tuple[int, int | None]] = weakref.WeakKeyDictionary()
 
     @property
     def has_slowed(self) -> bool:

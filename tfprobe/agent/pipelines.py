@@ -29,6 +29,7 @@ class Pipelines:
 
     def _iterated(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
         if len(self._recorded) >= MAX_PIPELINES:
+            self._spool.notice("some input pipelines", f"only the first {MAX_PIPELINES} are read")
             return
         datasets = [args[0]]
         for dataset in datasets:
@@ -44,7 +45,7 @@ class Pipelines:
         for position, (stage, (file, line)) in enumerate(stages):
             self._spool.add(
                 "dataset_stages",
-                pipeline_id=len(self._recorded),
+                pipeline_id=self._spool.first_id + len(self._recorded),
                 reader_kind=keras_kind,
                 reader_line=reader[1],
                 position=position,

@@ -47,6 +47,10 @@ class Profiler:
     def is_recording(self) -> bool:
         return bool(self._own or self._programs)
 
+    @property
+    def is_used_up(self) -> bool:
+        return self.taken >= MAX_WINDOWS
+
     def watch_tensorflow(self) -> None:
         module = tf_object("profiler.internal._pywrap_profiler")
         self._new_session = sessions = module.ProfilerSession
@@ -59,14 +63,21 @@ class Profiler:
     def open(self) -> bool:
         """Call with the lock held."""
         is_in_use = self.is_recording or tf_object("profiler.profiler_v2")._profiler is not None
-        if is_in_use or not self._is_allowed or self.taken >= MAX_WINDOWS:
+        if self.is_used_up:
+            self._spool.notice("further op windows", f"only {MAX_WINDOWS} are taken in a process")
+        if is_in_use or not self._is_allowed or self.is_used_up:
             return False
         # Stays off unless the session starts.
         self._is_allowed = False
         self.taken += 1
         session = self._announce(f"window-{os.getpid()}-{self._spool.first_id + self.taken}")
-        session.handle = self._new_session()
-        self._start(session.handle, session.folder, {})
+        try:
+            session.handle = self._new_session()
+            self._start(session.handle, session.folder, {})
+        except Exception:
+            # A window with no end would make the rest of the run count as overhead.
+            self._record_cost(session)
+            raise
         self._own, self._is_allowed = session, True
         return True
 

@@ -77,7 +77,7 @@ class Recorder:
         if hasattr(os, "register_at_fork"):
             # A child would inherit an open session that no thread of its own will ever close.
             os.register_at_fork(before=self._close_window, after_in_child=self._in_forked_child)
-        atexit.register(self.finish)
+        atexit.register(self._at_exit)
         self._start_thread()
 
     def watch_keras(self, keras: ModuleType) -> None:
@@ -196,10 +196,18 @@ class Recorder:
         if is_due and isinstance(self._windows, Windows):
             self._attempt("op windows", self._windows.take_without_steps)
 
-    def finish(self) -> None:
+    def _at_exit(self) -> None:
+        # Python keeps an uncaught exception here, and with it the frames that were running.
+        self._finish(getattr(sys, "last_value", None))
+
+    def stop(self, error: BaseException | None) -> None:
+        atexit.unregister(self._at_exit)
+        self._finish(error)
+
+    def _finish(self, error: BaseException | None) -> None:
         # Waits for the thread: an export still running when Python exits aborts the process.
         with self._sampling:
             self._is_exiting = True
             guarded(self._spool, "op windows", self._profiler.stop, always=True)()
-            self._attempt("holders of memory", record_exhaustion, self._spool)
+            self._attempt("holders of memory", record_exhaustion, self._spool, error)
             self._spool.flush()

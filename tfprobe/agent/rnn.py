@@ -62,7 +62,10 @@ class RnnLayers:
         ops = tf_object("framework.ops")
         graph = None if tf_object("eager.context").executing_eagerly() else ops.get_default_graph()
         # Keras calls layers in a scratch graph just to learn their output shapes.
-        if "scratch_graph" in getattr(graph, "name", "") or len(self._recorded) >= MAX_RECORDS:
+        if "scratch_graph" in getattr(graph, "name", ""):
+            return
+        if len(self._recorded) >= MAX_RECORDS:
+            self._spool.notice("RNN layers", f"only the first {MAX_RECORDS} are read")
             return
         cell = getattr(layer.cell, "cells", [layer.cell])[0]
         keras_class = next(cls for cls in type(layer).__mro__ if _is_frameworks(cls))

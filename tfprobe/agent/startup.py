@@ -45,10 +45,10 @@ class Agent:
         except Exception as error:
             self._spool.turn_off(describe(error))
 
-    def stop(self) -> None:
+    def stop(self, error: BaseException | None) -> None:
         """Leaves the process as it was, but for handlers at fork, which cannot be removed and do nothing."""
         if self._recorder:
-            self._recorder.finish()
+            self._recorder.stop(error)
         self._spool.flush()
         self._spool.working = False
         atexit.unregister(self._spool.flush)

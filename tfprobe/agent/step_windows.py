@@ -87,7 +87,7 @@ class StepWindows(abc.ABC):
         with self.profiler.lock:
             self._max_resident_bytes = self._resident_limit_bytes()
             self.is_open = self.profiler.open()
-        if not self.is_open:
+        if not self.is_open and not self.profiler.is_used_up:
             self._notice("busy")
 
     def _give_up(self, cause: str) -> None:

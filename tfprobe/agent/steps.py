@@ -141,12 +141,11 @@ class StepClock:
         loop, function = call.loop, call.concrete_function
         if call.session_run:
             graph, fetches = call.session_run
-            is_new = loop.session_graph_version != graph.version
+            is_new = graph not in loop.session_graphs or loop.session_graphs[graph][0] != graph.version
             if is_new:
-                loop.session_graph_version = graph.version
-                loop.session_graph_id = self._read(loop, self._graphs.read_fetches, graph, fetches)
+                loop.session_graphs[graph] = graph.version, self._read(loop, self._graphs.read_fetches, graph, fetches)
                 guarded(self._spool, "tracings", self._tracings.record_session)(loop.id, call.start_ns, graph)
-            return loop.session_graph_id, is_new
+            return loop.session_graphs[graph][1], is_new
         if function is None:
             return None, False
         is_new = function not in self._graph_ids

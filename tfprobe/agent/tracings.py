@@ -48,7 +48,7 @@ class Tracings:
         self._add(loop_id, start_ns, graph, [], op_site(graph.get_operations()[-1]))
 
     def _add(self, loop_id: int, start_ns: int, owner: Any, arguments: list[dict[str, str]], site: Site) -> None:
-        owner_id = self._ids.setdefault(owner, next(self._next_id))
+        owner_id = self._spool.first_id + self._ids.setdefault(owner, next(self._next_id))
         file, line = site
         self._spool.add(
             "tracings", loop_id=loop_id, start_ns=start_ns, owner_id=owner_id, arguments=arguments, file=file, line=line

@@ -77,8 +77,10 @@ class Training:
     def _epoch_ended(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         given = dict(zip(("self", "epoch", "logs"), args), **kwargs)
         for name, value in (given.get("logs") or {}).items():
+            if not self._metrics_left:
+                self._spool.notice("some metrics", f"only the first {MAX_METRICS} are kept")
             # JSON has no NaN.
-            if self._metrics_left and isinstance(value, numbers.Real) and abs(float(value)) < float("inf"):
+            elif isinstance(value, numbers.Real) and abs(float(value)) < float("inf"):
                 self._metrics_left -= 1
                 row = {"epoch": int(given["epoch"]), "name": str(name), "value": float(value)}
                 self._spool.add("metrics", time_ns=self._spool.now(), **row)

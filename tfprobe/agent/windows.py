@@ -40,6 +40,11 @@ def budget_bytes(spool: Spool) -> int:
     return min(BUDGET_BYTES, spool.windows_cap_bytes // 3)
 
 
+def pause_after(run_ns: int) -> int:
+    """Until the next window, once the run has gone on this long."""
+    return max(60 * SECOND, 8 * run_ns)
+
+
 class Windows:
     def __init__(self, spool: Spool, profiler: Profiler, wake_exporter: Callable[[], None]) -> None:
         self._spool, self.profiler = spool, profiler
@@ -112,7 +117,7 @@ class Windows:
         cut_after_ns = min(2 * affordable_ns, 2 * wanted_ns, 2 * wanted_ns if last.is_complete else 8 * length_ns)
         saw_too_little = not last.plan.length_ns or (not last.is_complete and length_ns < last.loop.period_ns)
         now = self._spool.now()
-        pause_ns = max(60 * SECOND, 8 * (now - self._first_step_ns))
+        pause_ns = pause_after(now - self._first_step_ns)
         return _Plan(
             due_ns=now if saw_too_little and size < budget_bytes(self._spool) / 2 else now + pause_ns,
             length_ns=min(affordable_ns, SECOND),

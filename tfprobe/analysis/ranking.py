@@ -3,10 +3,14 @@
 import dataclasses
 from collections.abc import Iterable, Sequence
 
-from tfprobe.analysis.verdicts import Finding, Verdicts
+from tfprobe.analysis.verdicts import BASES, SEVERITIES, Finding, Verdicts
 
 # A finding, and the rules that would explain it.
 Symptom = tuple[Finding, Sequence[str]]
+
+
+def importance(finding: Finding) -> tuple[int, int, float]:
+    return SEVERITIES.index(finding.severity), BASES.index(finding.basis), finding.step_share or 0
 
 
 def with_causes(found: Sequence[Symptom]) -> list[Finding]:
@@ -31,7 +35,7 @@ def merged(per_run: Sequence[Verdicts]) -> Verdicts:
 def _ordered(findings: Iterable[Finding]) -> list[Finding]:
     """The most important first, but with each cause just before its symptoms."""
     families: dict[tuple[str, str], list[Finding]] = {}
-    for finding in sorted(findings, key=lambda finding: finding.importance, reverse=True):
+    for finding in sorted(findings, key=importance, reverse=True):
         family = families.setdefault((finding.run, finding.caused_by or finding.id), [])
         family.insert(len(family) if finding.caused_by else 0, finding)
     return [finding for family in families.values() for finding in family]

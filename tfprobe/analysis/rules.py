@@ -6,7 +6,7 @@ from tfprobe.analysis.batch import Answers, Query, answer
 from tfprobe.analysis.config import Config
 from tfprobe.analysis.database import Rows
 from tfprobe.analysis.overview import QUERIES, WORKERS, Overview
-from tfprobe.analysis.ranking import Symptom, merged, with_causes
+from tfprobe.analysis.ranking import Symptom, importance, merged, with_causes
 from tfprobe.analysis.sql_file import SqlFile
 from tfprobe.analysis.thresholds import with_thresholds
 from tfprobe.analysis.verdicts import Context, Passed, Skipped, Verdicts
@@ -100,7 +100,7 @@ def _conclude(verdicts: Verdicts, run: Run, rule: SqlFile, per_worker: list[Rows
     found = [(finding_of(run, rule, row), row.get("caused_by") or []) for row in rows if not row.get("skipped")]
     # Workers run the same code, so the one that suffers most stands for all.
     worst: dict[str, Symptom] = {}
-    for pair in sorted(found, key=lambda pair: pair[0].importance, reverse=True):
+    for pair in sorted(found, key=lambda pair: importance(pair[0]), reverse=True):
         worst.setdefault(pair[0].id, pair)
     shown = [pair for name, pair in worst.items() if name not in config.ignore]
     if found and not shown:

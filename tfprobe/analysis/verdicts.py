@@ -33,10 +33,6 @@ class Finding:
     location: Location | None
     step_share: float | None
 
-    @property
-    def importance(self) -> tuple[int, int, float]:
-        return SEVERITIES.index(self.severity), BASES.index(self.basis), self.step_share or 0
-
 
 @dataclass(frozen=True)
 class Passed:

@@ -84,8 +84,12 @@ def _recorded(request: Mapping[str, object]) -> Iterator[Path | None]:
             with _variables(reply["variables"]):
                 agent.start()
                 yield Path(spool.folder).parent
+        except BaseException as error:
+            agent.stop(error)
+            raise
+        else:
+            agent.stop(None)
         finally:
-            agent.stop()
             if os.getpid() == request["pid"]:
                 try:
                     spool.mark(BLOCK_ENDED)

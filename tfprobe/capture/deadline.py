@@ -19,6 +19,10 @@ IMPORT_PATIENCE_SECONDS, STEP_PATIENCE_SECONDS = 2, 120
 GRACE_SECONDS = 30
 
 
+def shell_status(returncode: int) -> int:
+    return returncode if returncode >= 0 else 128 - returncode
+
+
 def stop_after(seconds: float, program: subprocess.Popen[bytes], spool: Spool, hears_ctrl_c: bool) -> bool:
     """Returns once the program has ended, and says whether it had to be stopped."""
     since, is_stepping = time.monotonic(), False

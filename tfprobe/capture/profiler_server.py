@@ -14,7 +14,7 @@ from google.protobuf import message_factory
 from tfprobe.agent.profiler import MAX_WINDOWS
 from tfprobe.agent.room import keep_if_room
 from tfprobe.agent.spool import SECOND, Spool
-from tfprobe.agent.windows import budget_bytes
+from tfprobe.agent.windows import budget_bytes, pause_after
 from tfprobe.errors import TfprobeError
 from tfprobe.protos import describe_messages
 from tfprobe.store.run import TRACE_SUFFIX
@@ -68,7 +68,7 @@ class ProfilerServer:
         length_ms = max(min(self._length_ms * affordable // max(size, 1), MAX_GROWTH * self._length_ms, MAX_MS), 10)
         # Steps are not visible from here, so windows grow towards the budget in the hope of holding whole ones.
         is_too_short = length_ms >= 2 * self._length_ms
-        self._due_ns = now + (SECOND // 2 if is_too_short else max(60 * SECOND, 8 * (now - self._began_ns)))
+        self._due_ns = now + (SECOND // 2 if is_too_short else pause_after(now - self._began_ns))
         self._length_ms = length_ms
 
     def _save_window(self, folder: Path) -> int:

@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
 
 import psutil
@@ -27,9 +28,10 @@ def relaying_signals(program: subprocess.Popen[bytes], words: Sequence[str]) -> 
     group and cgroup, with the same words in its command line. What the witness got is not passed on.
     """
     witness: subprocess.Popen[bytes] | None = None
+    seen: set[int] = set()
 
     def relay(number: int, _: object) -> None:
-        if not witness or not _has_seen(witness, number) or _has_own_group(program):
+        if not witness or not _has_seen(witness, number, seen) or _has_own_group(program):
             program.send_signal(number)
 
     previous = {number: signal.signal(number, relay) for number in _SIGNALS}
@@ -56,10 +58,18 @@ def end_as_interrupted() -> None:
             signal.raise_signal(signal.SIGINT)
 
 
-def _has_seen(witness: subprocess.Popen[bytes], number: int) -> bool:
+def _has_seen(witness: subprocess.Popen[bytes], number: int, seen: set[int]) -> bool:
+    """Signals can come together, as systemd sends SIGTERM and SIGHUP, and one handler can interrupt another."""
     assert witness.stdout
-    is_ready = select.select([witness.stdout], [], [], WITNESS_SECONDS)[0]
-    return bool(is_ready) and b"%d" % number in os.read(witness.stdout.fileno(), 4096).split()
+    pipe, give_up = witness.stdout.fileno(), time.monotonic() + WITNESS_SECONDS
+    os.set_blocking(pipe, False)
+    while number not in seen and (seconds := give_up - time.monotonic()) > 0:
+        select.select([pipe], [], [], seconds)
+        with contextlib.suppress(BlockingIOError):
+            seen.update(map(int, os.read(pipe, 4096).split()))
+    was_seen = number in seen
+    seen.discard(number)
+    return was_seen
 
 
 def _has_own_group(program: subprocess.Popen[bytes]) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tfprobe.agent import libc
 from tfprobe.agent.cadence import Cadence
-from tfprobe.agent.spool import SECOND, Spool
+from tfprobe.agent.spool import SECOND, Spool, describe
 from tfprobe.agent.user_code import AGENT_FILE, AGENT_FOLDER, is_user_file
 
 STACKS = Cadence(0.05, 0.25, 100)
@@ -29,6 +29,13 @@ class StackSampler:
         self._running: subprocess.Popen[bytes] | None = None
 
     def keep_running(self, news_ns: int) -> None:
+        try:
+            self._renew_chunk(news_ns)
+        except OSError as error:
+            # As when there is no memory left to start it, just when the other samples matter most.
+            self._failed(describe(error))
+
+    def _renew_chunk(self, news_ns: int) -> None:
         pause_ns = STACKS.pause_ns(self._spool, news_ns)
         rate_hz = max(round(SECOND / pause_ns), 1)
         # Something new has begun, and a slow chunk would show little of it.
@@ -82,9 +89,12 @@ class StackSampler:
             self._spool.add("stack_chunks", name=name, start_ns=self._chunk_start_ns, end_ns=now)
         elif ended.returncode > 0:
             with open(self._path("log"), errors="replace") as log:
-                self._failure = f"py-spy: {log.readline().strip()}"
-            self._retry_ns = now + min(now - self._began_ns, MAX_RETRY_SECONDS * SECOND)
+                self._failed(log.readline().strip())
         os.unlink(self._path("log"))
+
+    def _failed(self, cause: str) -> None:
+        now, self._failure = self._spool.now(), f"py-spy: {cause}"
+        self._retry_ns = now + min(now - self._began_ns, MAX_RETRY_SECONDS * SECOND)
 
     def _keep_only_code(self, chunk: Path) -> None:
         document = json.loads(chunk.read_bytes())

@@ -5,7 +5,7 @@ import signal
 import subprocess
 from collections.abc import Callable, Sequence
 
-from tfprobe.capture.deadline import stop_after
+from tfprobe.capture.deadline import shell_status, stop_after
 from tfprobe.capture.host import allowed_cores
 from tfprobe.capture.recording import Recording, agent_variables
 from tfprobe.capture.relay import relaying_signals
@@ -36,8 +36,7 @@ def supervise(
     with relaying_signals(program, words), sampling(spool, program.pid, allowed_cores(os.getpid())) as kills:
         once_started()
         was_stopped = bool(duration and stop_after(duration, program, spool, hears_ctrl_c))
-        status = program.wait()
-        status = status if status >= 0 else 128 - status
+        status = shell_status(program.wait())
         kills.root_was_not_killed = status != KILLED or was_stopped
         recording.end("duration" if was_stopped else "exited", status)
     return status, program.returncode == -signal.SIGINT and not was_stopped

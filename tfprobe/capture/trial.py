@@ -12,7 +12,7 @@ import psutil
 
 from tfprobe.agent.duration import ENOUGH
 from tfprobe.agent.spool import FOLDER_VARIABLE
-from tfprobe.capture.deadline import POLL_SECONDS, ends_within, stop
+from tfprobe.capture.deadline import POLL_SECONDS, ends_within, shell_status, stop
 from tfprobe.capture.host import allowed_cores
 from tfprobe.capture.recording import Recording, agent_variables
 from tfprobe.capture.sampling import sampling
@@ -38,7 +38,10 @@ def run_trial(recording: Recording, command: list[str], log: Path, seconds: floa
             # Between two steps if it can be, so that no checkpoint is left half written.
             if status is None:
                 stop(program, spool, signal.getsignal(signal.SIGINT) != signal.SIG_IGN, GRACE_SECONDS)
-    recording.end("duration" if status is None else "exited", status if status is None or status >= 0 else 128 - status)
+    if status is None:
+        recording.end("duration")
+    else:
+        recording.end("exited", shell_status(status))
     return is_done
 
 

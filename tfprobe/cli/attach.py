@@ -34,7 +34,9 @@ def attach(
     from tfprobe.store.manifest import Manifest
 
     seconds = None if duration is None else parse_duration(duration)
-    manifest = Manifest(source="attach", target=target, max_disk_bytes=parse_disk_cap(max_disk))
+    manifest = Manifest(
+        source="attach", target=target, duration_seconds=seconds, max_disk_bytes=parse_disk_cap(max_disk)
+    )
     process, reporter = outside.find_process(pid), Reporter(rule_folders or [])
     server = ProfilerServer(profiler) if profiler else None
     path = output or latest.default_path(f"attach-{pid}")

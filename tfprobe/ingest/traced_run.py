@@ -105,9 +105,11 @@ class _Conversion:
             try:
                 exported = next(folder.rglob(f"*{TRACE_SUFFIX}"))
                 xspace.write_window(self._writer, self._of(pid if has_clock else None), decode(exported), file, clock)
-            except (StopIteration, TfprobeError):
+            except (StopIteration, TfprobeError) as error:
                 if start_ns not in closed and self._manifest.ending != "unknown":
                     self._notice("an op window", "its process ended while it was open")
+                elif start_ns in closed and isinstance(error, TfprobeError):
+                    self._notice("an op window", "TensorFlow's export of it could not be read")
                 continue
             file.parent.mkdir(parents=True, exist_ok=True)
             file.unlink(missing_ok=True)

@@ -158,8 +158,5 @@ def _labels(indices: pa.Array, texts: pa.Array) -> pa.DictionaryArray:
 
 
 def _text(values: pa.Array) -> pa.Array:
-    try:
-        return values.fill_null(b"").cast(pa.string())
-    except pa.ArrowInvalid:
-        # TensorFlow writes text unchecked.
-        return pa.array([(value or b"").decode(errors="backslashreplace") for value in values.to_pylist()], pa.string())
+    # TensorFlow writes text unchecked.
+    return pa.array([(value or b"").decode(errors="backslashreplace") for value in values.to_pylist()], pa.string())

@@ -145,13 +145,14 @@ class Run:
             draft.unlink(missing_ok=True)
 
     def clear_results(self) -> None:
-        for folder in (self.tables, self.profiles.parent):
+        """Of a conversion from the spool. The program may keep profiles of its own beside them, as with `-o logs`."""
+        for folder in (self.tables, *self.profiles.glob("window-*"), *self.profiles.glob("program-*")):
             shutil.rmtree(folder, ignore_errors=True)
 
     def discard(self) -> None:
         """Give up a claim, and leave the folder empty."""
-        self.clear_results()
-        shutil.rmtree(self.spool, ignore_errors=True)
+        for folder in (self.tables, self.profiles.parent, self.spool):
+            shutil.rmtree(folder, ignore_errors=True)
         self.manifest_path.unlink(missing_ok=True)
 
     def finish(self, manifest: Manifest) -> None:

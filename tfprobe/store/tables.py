@@ -33,11 +33,13 @@ def read_rows(run: Run, table: str, *columns: str) -> Iterator[dict[str, Any]]:
 
 def distinct_rows(run: Run, table: str, *columns: str, later_half: bool = False) -> set[tuple[Any, ...]]:
     """The distinct values of some columns, from a table of any length."""
-    parts = [pa.ipc.open_file(file).read_all().select(columns) for file in run.table_files(table)]
+    needed = [*columns, "time_ns"] if later_half else columns
+    parts = [pa.ipc.open_file(file).read_all().select(needed) for file in run.table_files(table)]
     if not parts:
         return set()
     rows = pa.concat_tables(parts)
-    distinct = rows.slice(len(rows) // 2 * later_half).group_by(columns).aggregate([])
+    rows = rows.sort_by("time_ns").slice(len(rows) // 2) if later_half else rows
+    distinct = rows.group_by(columns).aggregate([])
     return set(zip(*distinct.to_pydict().values(), strict=True))
 
 
