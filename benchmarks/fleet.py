@@ -53,4 +53,4 @@ def _cluster(folder: Path) -> Iterator[tuple[str, "subprocess.Popen[bytes]"]]:
             command = [str(TFPROBE.with_name("dask")), *words, "--host", "127.0.0.1", "--no-dashboard"]
             process = stack.enter_context(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
             stack.callback(process.kill)
-        yield process
+        yield address, process
