@@ -1,9 +1,14 @@
 """What a trace of real TensorFlow records."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 from support.cli import PROGRAMS, line_of, trace
+
+import tfprobe
+from tfprobe.analysis.library import load_rules
 
 PROGRAM = PROGRAMS / "every_loop.py"
 
@@ -77,6 +82,13 @@ def test_the_report_names_the_versions_and_shows_the_line(traced):
     assert "TensorFlow 2." in traced.done.stderr
     assert "blocked = keras.layers.GRU(3, recurrent_dropout=0.25" in traced.done.stderr
     assert traced.sql("FROM notices") == []
+
+
+def test_the_gaps_that_rules_ask_about_are_ones_that_capture_can_report():
+    source = "".join(file.read_text() for file in Path(tfprobe.__file__).parent.glob("*/*.py"))
+    lists = re.findall(r"gap_in\(\[(.*?)\]", "".join(rule.sql for rule in load_rules().values()))
+    names = set(re.findall("'(.*?)'", "".join(lists)))
+    assert {name for name in names if f'"{name}"' in source} == names != set()
 
 
 def test_keras_cannot_tell_that_it_is_watched(traced):

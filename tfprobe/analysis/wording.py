@@ -37,14 +37,14 @@ def finding_of(run: Run, rule: SqlFile, row: dict[str, Any]) -> Finding:
         basis=basis,
         caused_by=None,
         title=title,
-        evidence={name: row[name] for name in row if _is_evidence(name) and row[name] is not None} | notes,
+        evidence={name: row[name] for name in row if is_evidence(name) and row[name] is not None} | notes,
         fix=fix,
         location=Location(row["file"], row["line"]) if row.get("file") and row.get("line") else None,
         step_share=row.get("step_share"),
     )
 
 
-def _is_evidence(column: str) -> bool:
+def is_evidence(column: str) -> bool:
     return column not in _RESERVED and not column.startswith("_")
 
 
