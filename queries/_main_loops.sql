@@ -7,6 +7,8 @@ WITH spent AS (
     WHERE is_main
     GROUP BY ALL
 )
-SELECT DISTINCT ON (run) * EXCLUDE (spent_ms)
+SELECT DISTINCT ON (run) spent.* EXCLUDE (spent_ms)
 FROM spent
-ORDER BY run, sum(spent_ms) OVER (PARTITION BY run, kind, function) DESC, function, spent_ms DESC, host, pid
+LEFT JOIN _matched_loops USING (run, host, pid, loop_id)
+ORDER BY run, work IS NULL, sum(spent_ms) OVER (PARTITION BY run, kind, function) DESC, function, spent_ms DESC,
+         host, pid

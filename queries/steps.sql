@@ -19,18 +19,12 @@
 -- is_disturbed: Whether tfprobe slowed it, with an op window, a census or by reading a graph
 -- is_steady: Neither the first step, nor one that built a graph, nor disturbed
 
-WITH loop_totals AS (
-    SELECT run, host, pid, loop_id, sum(coalesce(merged, 1)) AS calls,
-           -- Time spent tracing counts only in a loop that keeps tracing.
-           sum(coalesce(busy_ns, end_ns - start_ns)) - max(if(merged IS NULL, end_ns - start_ns, 0)) AS spent_ns
-    FROM calls
-    GROUP BY ALL
-    HAVING calls > 1
-),
-repeated AS (
+WITH repeated AS (
     SELECT run, host, pid, loop_id,
-           loop_id = arg_max(loop_id, (spent_ns, loop_id)) OVER (PARTITION BY run, host, pid) AS is_main
-    FROM loop_totals
+           loop_id = arg_max(loop_id, (work IS NOT NULL, spent_ns, loop_id)) OVER (PARTITION BY run, host, pid)
+               AS is_main
+    FROM _loop_totals
+    LEFT JOIN _matched_loops USING (run, host, pid, loop_id)
 ),
 clocked AS (
     SELECT run, host, rank, pid, NULL AS window_id, loop_id, is_main, coalesce(merged, 1) AS steps,

@@ -100,6 +100,57 @@ def test_what_cannot_be_compared_is_never_the_same(tmp_path, lengths, kind, verd
     assert (result.interval is None) == (len(lengths) < 10)
 
 
+def phases(folder, *loops):
+    """Each (kind, function, ms a step) runs 100 steps, one after another."""
+    scene, now = Scene(folder, seconds=60), 1
+    for loop_id, (kind, function, ms) in enumerate(loops):
+        scene.add("loops", loop_id=loop_id, kind=kind, function=function, file=SCRIPT, line=30 + loop_id)
+        for step in range(100):
+            scene.add("calls", loop_id=loop_id, **span(now, now + ms / 1000), built_graph=step == 0)
+            now += ms / 1000
+    return scene.finish()
+
+
+FIT, DECODE = ("fit", "one_step"), ("function", "decode")
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "verdict", "ratio"),
+    [
+        ([(*FIT, 20), (*DECODE, 2)], [(*FIT, 20), (*DECODE, 100)], "slower", 50),
+        ([(*FIT, 20), (*DECODE, 100)], [(*FIT, 20), (*DECODE, 2)], "faster", 0.02),
+        ([(*FIT, 20), (*FIT, 10)], [(*FIT, 20), (*FIT, 30)], "slower", 3),
+        ([(*FIT, 20)], [(*FIT, 40), (*DECODE, 100)], "slower", 2),
+        ([(*FIT, 20)], [(*FIT, 20), (*DECODE, 100)], "incomparable", 1),
+    ],
+)
+def test_a_loop_is_compared_with_itself(tmp_path, base, new, verdict, ratio):
+    result = compare(phases(tmp_path / "base", *base), phases(tmp_path / "new", *new))
+    assert (result.verdict, result.step_time_ratio) == (verdict, pytest.approx(ratio))
+    assert "which both have" in " ".join(result.caveats)
+
+
+def test_a_loop_that_was_rewritten_is_compared_with_what_replaced_it(tmp_path):
+    base = phases(tmp_path / "base", ("eager", "GradientTape.gradient", 100), (*DECODE, 2))
+    result = compare(base, phases(tmp_path / "new", ("function", "train_step", 10), (*DECODE, 2)))
+    assert (result.verdict, result.step_time_ratio, result.caveats) == ("faster", pytest.approx(0.1), [])
+
+
+@pytest.mark.parametrize(("late_ms", "is_outgrown"), [(10, True), (90, False)])
+def test_windows_of_a_filling_cache_do_not_stand_for_far_quicker_steps(tmp_path, late_ms, is_outgrown):
+    runs = []
+    for name, lengths in (("base", [200] * 100), ("new", [100] * 8 + [late_ms] * 200)):
+        scene, trace, ms = stepping(tmp_path / name, lengths), Trace(), lengths[0]
+        for start in range(0, 4 * ms, ms):
+            trace.step(start, ms)
+            trace.wait(start, ms - 5, *[("MemoryCacheImpl", ms - 5)] * (name == "new"), ("Map", ms - 5))
+        scene.window(trace, start=1 + 2 * ms / 1000, length=4 * ms / 1000)
+        runs.append(scene.finish())
+    result = compare(*runs)
+    assert (result.verdict, result.causes == []) == ("faster", is_outgrown)
+    assert ("while .cache() filled" in " ".join(tfprobe("analyze", runs[1].path).stdout.split())) == is_outgrown
+
+
 def test_layers_are_matched_across_renamed_scopes(tmp_path):
     def model(root, first, second, conv, ms):
         return [

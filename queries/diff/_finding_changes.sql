@@ -10,7 +10,8 @@ skipped AS (
     SELECT unnest(getvariable('skipped')::JSON::STRUCT(run TEXT, rule TEXT, reason TEXT)[], recursive := true)
 ),
 unmatched AS (
-    SELECT f.*, side, step_ms
+    -- A finding's share is of the loop in which its own run spent most time.
+    SELECT f.*, side, if(s.run IN (SELECT run FROM _matched_loops WHERE is_promoted), NULL, step_ms) AS step_ms
     FROM found f
     JOIN _sides s ON s.run::TEXT = f.run
     JOIN (SELECT run::TEXT AS other_run, side AS other_side FROM _sides) ON other_side != side

@@ -37,6 +37,7 @@ judged AS (
             FROM op_types b, op_types n
             WHERE b.side < n.side AND len(list_intersect(b.types, n.types)) < 0.7 * greatest(len(b.types), len(n.types))
         ) THEN 'other_program'
+        WHEN abs(ln(ratio)) <= reach AND EXISTS (FROM _matched_loops WHERE leaves_largest_out) THEN 'other_phase'
         -- One recording, on both sides.
         WHEN abs(ln(ratio)) < 1e-12 THEN NULL
         WHEN reach IS NULL AND abs(ln(ratio)) < clear THEN 'too_few_steps'

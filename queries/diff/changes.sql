@@ -31,7 +31,7 @@ weighed AS (
            if(source IN ('rnn', 'finding'), least(change_ms / whole_ms, 1), change_ms / whole_ms) AS share,
            coalesce(has_changed AND CASE tier
                WHEN 3 THEN setting.is_cause
-               WHEN 4 THEN change_ms / whole_ms >= getvariable('least_share')
+               WHEN 4 THEN change_ms / whole_ms >= getvariable('least_share') AND NOT EXISTS (FROM _outgrown_windows)
                ELSE change_ms / whole_ms >= getvariable('leading_share')
            END, false) AS is_cause
     FROM listed

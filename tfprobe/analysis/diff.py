@@ -51,6 +51,7 @@ def diff(
     variables: Variables = {
         "base": base.name,
         "new": new.name,
+        "matches_loops": True,
         "noise": noise_percent / 100,
         "scalene_differs": before.manifest.scalene != after.manifest.scalene,
         "findings": json.dumps([finding | {"place": place} for place, finding in enumerate(found)]),

@@ -6,7 +6,8 @@ from tfprobe.analysis.database import Rows
 
 QUERIES = {
     "step_time": """
-        SELECT part, step_share, median_ms, (SELECT min(rank) FROM processes WHERE pid = t.pid) AS rank
+        SELECT part, step_share, median_ms, (SELECT min(rank) FROM processes WHERE pid = t.pid) AS rank,
+               t.pid IN (SELECT pid FROM _outgrown_windows) AS is_outgrown
         FROM step_time t
         JOIN _pace p ON p.host = t.host AND p.pid IS NOT DISTINCT FROM t.pid
         QUALIFY dense_rank() OVER (ORDER BY p.steps * median_ms DESC, p.host, p.pid) = 1 ORDER BY step_share DESC""",

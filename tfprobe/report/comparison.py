@@ -8,6 +8,7 @@ from tfprobe.report.words import Notes, milliseconds
 
 _OBSTACLES = {
     "other_work": "The main loop is {base_kind} in one run and {new_kind} in the other.",
+    "other_phase": "One run spends most of its time in a loop that the other does not have.",
     "other_program": "The runs have few kinds of op in common, so they are not one program.",
     "too_few_steps": "There are too few steps to tell so small a difference from chance. Record 20 or more of each.",
     "too_noisy": "The steps vary too much to tell. Run for longer, or on a quieter machine.",
@@ -78,6 +79,12 @@ def _caveats(diff: Diff) -> list[str]:
         return ["A run needs a loop that goes round a few times, or a profile of a whole step."]
     if row["obstacle"]:
         caveats.append(_OBSTACLES[row["obstacle"]].format(**row))
+    if loop := row["matched_loop"]:
+        caveats.append(
+            f"The runs spend most time in different loops. These are the steps of {loop}(), which both have."
+        )
+    if row["has_outgrown_windows"]:
+        caveats.append("A run's op windows were taken while its .cache() filled, so the step is not split into parts.")
     if not row["low"]:
         caveats.append(
             f"Too few steps for an interval: {row['base_steps']:,} and {row['new_steps']:,}, where it needs 10."

@@ -51,7 +51,8 @@ def step_time_notes(overview: Overview) -> Notes:
     ]
     step_ms, rank = overview.step_time[0]["median_ms"], overview.step_time[0]["rank"]
     worker = f" on rank {rank}" * (rank is not None)
-    return [("step", f"{milliseconds(step_ms)}{worker}. In the op windows: {', '.join(parts)}")]
+    when = ", of far slower steps while .cache() filled" * bool(overview.step_time[0]["is_outgrown"])
+    return [("step", f"{milliseconds(step_ms)}{worker}. In the op windows{when}: {', '.join(parts)}")]
 
 
 def job_notes(workers: Rows) -> Notes:
@@ -70,7 +71,7 @@ def cost_sentence(overviews: Sequence[Overview], source: str) -> str:
     rows = [row for overview in overviews for row in overview.cost]
     measured = [row for row in rows if row["cost_share"] is not None]
     if not measured:
-        return f"Not measured: {_NO_COST.get(source) or ('no step ran untraced' if rows else 'no steps were seen')}"
+        return f"Not measured: {_NO_COST.get(source) or ('no step was steady' if rows else 'no steps were seen')}"
     row = max(measured, key=lambda row: row["cost_share"])
     whose = f" in process {row['pid']}, the most of {len(rows)}" * (len(rows) > 1)
     seconds = row["window_seconds"] + row["pause_seconds"]
