@@ -197,7 +197,7 @@ predicted AS (
 gaps AS (
     SELECT CASE
         WHEN has_tpu THEN 'the run used a TPU'
-        WHEN uses_gpu THEN if(EXISTS (FROM _window_steps), NULL, 'the run has no op window')
+        WHEN uses_gpu THEN if(EXISTS (FROM _window_steps), NULL, (SELECT of_windows FROM _unsteady_reason))
         WHEN has_gpu THEN 'no ops were seen on the CPU or the GPU'
         WHEN NOT was_traced() THEN 'the trace has no GPU, and a prediction needs tfprobe trace'
         WHEN NOT EXISTS (FROM steps) THEN 'no TensorFlow step ran twice'

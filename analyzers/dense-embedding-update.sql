@@ -185,7 +185,7 @@ FROM (
         WHEN EXISTS (FROM components WHERE kind = 'embedding') AND NOT EXISTS (FROM step_graphs)
             THEN 'an eager step has no graph to read'
         WHEN EXISTS (FROM tables ANTI JOIN _window_totals USING (host, pid) WHERE NOT xla)
-            THEN 'the run has no op window'
+            THEN (SELECT of_windows FROM _unsteady_reason)
         ELSE gap_in(['steps', 'op placements'])
     END AS skipped
 )

@@ -147,8 +147,9 @@ in_loop AS (
                WHEN stage = 'Map' THEN 'Give this map num_parallel_calls=tf.data.AUTOTUNE, and end the pipeline with '
                    || '.prefetch(tf.data.AUTOTUNE). If its result never changes, add .cache() after it.'
                WHEN stage_family(stage) = 'Map'
-                   THEN 'It already runs in parallel, so give it less to do: add .cache() after '
-                   || 'the part that never changes, or batch first and map over whole batches.'
+                   THEN 'It already runs in parallel, which tf.data can arrange even without num_parallel_calls. So '
+                   || 'give it less to do: add .cache() after the part that never changes, or batch first and map '
+                   || 'over whole batches.'
                WHEN regexp_matches(stage, 'Record|TextLine|CSV|Interleave|FlatMap')
                    THEN 'Read several files at once, with interleave(..., num_parallel_calls=tf.data.AUTOTUNE), or '
                    || 'add .cache().'
@@ -162,9 +163,11 @@ in_loop AS (
     QUALIFY row_number() OVER (PARTITION BY subject ORDER BY step_share DESC) = 1
 )
 UNION ALL BY NAME
-SELECT CASE
-    WHEN EXISTS (FROM typical) THEN gap_in(['steps'])
-    WHEN EXISTS (FROM steps) THEN 'the run has no op window'
-    ELSE 'no TensorFlow step ran twice'
-END AS skipped
+FROM (
+    SELECT CASE
+        WHEN EXISTS (FROM typical) THEN gap_in(['steps'])
+        WHEN EXISTS (FROM steps) THEN (SELECT of_windows FROM _unsteady_reason)
+        ELSE 'no TensorFlow step ran twice'
+    END AS skipped
+)
 WHERE skipped IS NOT NULL

@@ -169,20 +169,18 @@ varying AS (
     SEMI JOIN (FROM _settings WHERE name = 'onednn' AND value = 'True') USING (host, pid)
     WHERE regexp_matches(op_type, 'Conv|MatMul') AND shapes::VARCHAR LIKE '%x?%'
 ),
--- A cache that is full reads nothing from the stages below it.
 filling AS (
     SELECT host, pid, any_value({'file': file, 'line': line}) AS cached_at
     FROM dataset_stages
     SEMI JOIN (
-        FROM _other_events
+        FROM _filling_windows
         SEMI JOIN (SELECT arg_max(window_id, start_ns) AS window_id FROM windows GROUP BY host, pid) USING (window_id)
-        WHERE name LIKE 'Iterator::%MemoryCacheImpl::%'
     ) USING (host, pid)
     WHERE stage = 'Cache'
     GROUP BY ALL
 ),
 explained AS (
-    SELECT g.*, path || ' → ' || type AS holder,
+    SELECT g.*, path || ' → ' || type AS holder, explained_share,
            CASE
                WHEN g.kind = 'pile' THEN 'processes'
                WHEN explained_share >= 2 * getvariable('min_holder_share') OR (h.kind IS NOT NULL AND traced_at IS NULL)
@@ -224,6 +222,8 @@ per_host AS (
            min(tail_from_ns) AS tail_from_ns, max(tail_to_ns) AS tail_to_ns,
            arg_max(what, growth_mb) AS what, arg_max(holder, growth_mb) AS holder,
            arg_max(known_site, growth_mb) AS known_site,
+           -- A census does not size models and graphs.
+           arg_max(if(what IN ('models', 'graphs'), NULL, explained_share), growth_mb) AS explained_share,
            if(count(bounded_mb) = count(*), sum(bounded_mb), NULL) AS bounded_mb
     FROM explained
     GROUP BY host, kind, device
@@ -276,7 +276,9 @@ with_room AS (
                WHEN 'freed memory' THEN 'freed memory that malloc keeps'
                WHEN 'oneDNN kernels' THEN 'native heap, most likely the kernels that oneDNN caches for each input shape'
                ELSE what
-           END || coalesce(', kept alive by ' || holder, '') || '.' AS _cause,
+           END || coalesce(', kept alive by ' || holder, '') || '.'
+               || if(explained_share < 0.7, format(' That holds {:.0f}% of the growth.', 100 * explained_share), '')
+               AS _cause,
            CASE
                WHEN what = 'tensors' THEN 'Keep no tensor from one step to the next: store a number, as in '
                    || 'float(tf.reduce_mean(value)), or keep only the last few in a deque(maxlen=N).'

@@ -185,10 +185,12 @@ UNION ALL BY NAME
     LIMIT 1
 )
 UNION ALL BY NAME
-SELECT CASE
-    WHEN NOT EXISTS (FROM runs) THEN 'an imported trace has no thread samples'
-    WHEN NOT EXISTS (FROM thread_samples) THEN 'no thread was seen to run'
-    WHEN NOT EXISTS (FROM steady) THEN (FROM _unsteady_reason)
-    ELSE gap_in(['run-queue waits'])
-END AS skipped
+FROM (
+    SELECT CASE
+        WHEN NOT EXISTS (FROM runs) THEN 'an imported trace has no thread samples'
+        WHEN NOT EXISTS (FROM thread_samples) THEN 'no thread was seen to run'
+        WHEN NOT EXISTS (FROM steady) THEN (SELECT of_cores FROM _unsteady_reason)
+        ELSE gap_in(['run-queue waits'])
+    END AS skipped
+)
 WHERE skipped IS NOT NULL

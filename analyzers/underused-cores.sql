@@ -226,7 +226,7 @@ FROM (
         WHEN uses_gpu OR has_tpu THEN NULL
         WHEN NOT EXISTS (FROM thread_samples) THEN 'no thread was seen to run'
         WHEN may_use_gpu THEN 'the machine has a GPU, and whether the program used it was not seen'
-        WHEN host NOT IN (SELECT host FROM steady) THEN (FROM _unsteady_reason)
+        WHEN host NOT IN (SELECT host FROM steady) THEN (SELECT of_cores FROM _unsteady_reason)
         WHEN host IN (SELECT host FROM judged WHERE kind = 'no_cause')
             THEN 'cores were idle, and no cause could be seen'
         WHEN host IN (SELECT host FROM judged WHERE kind = 'no_window') THEN 'no op window shows how large the ops are'

@@ -20,6 +20,7 @@ def traced(tmp_path_factory):
         ("slow_batches", "input-bound", "Batches.__getitem__()"),
         ("changing_value", "retracing", "the Python value config['rate']"),
         ("eager_fit", "eager-overhead", "run_eagerly=True"),
+        ("eager_decoding", "eager-overhead", "outside the steps"),
         ("large_table", "dense-embedding-update", 'the embedding "users"'),
         ("many_threads", "oversubscription", "intra_op_parallelism_threads="),
         pytest.param("spinning_blas", "oversubscription", "OpenBLAS threads", marks=pytest.mark.extra),

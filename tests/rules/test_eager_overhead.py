@@ -1,4 +1,5 @@
 import pytest
+from support.scenes import SCRIPT, Scene, at, span
 from support.traces import Trace
 
 RULE = "eager-overhead"
@@ -54,8 +55,57 @@ def test_brief_python_that_the_agent_credits_to_the_next_op_is_not_overhead(scen
     assert scene.judge(RULE).passed
 
 
-def test_predict_in_a_loop_is_a_note(scene):
-    scene.steps(kind="predict", busy=0.05)
-    scene.activity(0.9, "setup")
-    scene.activity(0.1, "graph")
-    assert [(f.id, f.severity) for f in scene.judge(RULE).findings] == [("eager-overhead:predict", "note")]
+def sample(scene, seconds, activity, line, function="main"):
+    site = {"file": SCRIPT, "line": line, "function": function}
+    scene.add("line_samples", time_ns=at(seconds), is_stepping=True, activity=activity, **site)
+
+
+def keras_calls(scene, *calls, fits=100):
+    """A hundred rounds of these (kind, line, activity), each with 50 ms of that activity before a brief graph."""
+    for loop_id, (kind, line, activity) in enumerate(calls):
+        scene.add("loops", loop_id=loop_id, kind=kind, function="one_step", file=SCRIPT, line=line)
+        for turn in range(100):
+            start = 1 + 0.06 * (turn * len(calls) + loop_id)
+            sample(scene, start + 0.02, activity, line)
+            scene.add("calls", loop_id=loop_id, **span(start + 0.05, start + 0.051 + loop_id / 200), built_graph=False)
+    for fit in range(fits):
+        scene.add("batches", time_ns=at(fit / 20), source="fit", examples=32, replicas=1)
+    return {finding.id: finding for finding in scene.judge(RULE).findings}
+
+
+@pytest.mark.parametrize(("kind", "cure"), [("predict", "predict"), ("fit", "train"), ("evaluate", "test")])
+def test_a_keras_call_in_a_loop_is_a_note_on_its_own_line(scene, kind, cure):
+    (finding,) = keras_calls(scene, (kind, 11, "setup"), ("predict", 12, "graph")).values()
+    assert (finding.id, finding.severity, finding.location.line) == (f"{RULE}:{kind}", "note", 11)
+    assert finding.step_share == pytest.approx(0.5, abs=0.01)
+    assert f"{cure}_on_batch()" in finding.fix
+
+
+def test_every_line_that_calls_predict_is_named(scene):
+    (finding,) = keras_calls(scene, *(("predict", line, "setup") for line in (7, 8, 9, 10))).values()
+    assert "train.py:7, train.py:8, train.py:9, train.py:10" in finding.evidence["why"]
+
+
+def test_one_fit_of_many_short_epochs_is_not_called_again_and_again(scene):
+    assert keras_calls(scene, ("fit", 11, "setup"), fits=1) == {}
+
+
+@pytest.mark.parametrize(
+    ("seconds", "ops", "op_ms", "severities"),
+    [(20, 1000, 0.01, ["warning"]), (20, 20, 4.5, []), (3, 1000, 0.01, []), (20, 3, 0.01, [])],
+    ids=["small ops", "large ops", "brief", "waiting"],
+)
+def test_eager_code_after_the_steps_is_judged_by_its_own_window(tmp_path, seconds, ops, op_ms, severities):
+    scene, trace = Scene(tmp_path, seconds=5), Trace()
+    scene.steps()
+    for tick in range(20 * (5 + seconds)):
+        sample(scene, tick / 20, *(("graph", 30) if tick < 100 else ("eager", 41, "next_token")))
+    for op in range(ops):
+        trace.eager_op("Mul", op * 100 / ops, op_ms)
+    trace.event("python", "end", 100)
+    scene.window(trace, start=7, length=0.1)
+    findings = scene.judge(RULE).findings
+    assert [finding.severity for finding in findings] == severities
+    for finding in findings:
+        assert (finding.id, finding.location.line, finding.step_share) == (f"{RULE}:next_token", 41, None)
+        assert finding.evidence["run_share"] == pytest.approx(0.8, abs=0.01)

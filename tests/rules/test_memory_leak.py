@@ -142,6 +142,14 @@ def test_the_holder_is_named_with_the_line_that_fills_it(training, size_mb, fact
     assert (finding.evidence["holder"], finding.location.line) == (holder, 27)
 
 
+@pytest.mark.parametrize(("held_mb", "is_said"), [(4.5, True), (10, False)])
+def test_a_holder_of_only_a_part_of_the_growth_is_said_to_be_that(training, held_mb, is_said):
+    training.memory(lambda time: 500 + 10 * time)
+    census(training, lambda time: held_mb * time)
+    why = training.judge(RULE).findings[0].evidence["why"]
+    assert ("45% of the growth" in why, "of the growth" in why) == (is_said, is_said)
+
+
 def test_a_large_variable_that_does_not_grow_is_not_blamed(training):
     training.memory(lambda time: 500 + 10 * time)
     census(training, lambda _: 400)

@@ -1,7 +1,7 @@
 """A rule that could not have seen its fault is skipped, and says nothing false."""
 
 import pytest
-from support.scenes import PID, Scene, judge
+from support.scenes import PID, Scene, judge, span
 
 from tfprobe.ingest.opening import open_run
 from tfprobe.store.manifest import Manifest
@@ -28,6 +28,15 @@ def test_a_signal_that_failed_skips_its_rule(scene, signal, rule, words):
     assert reasons(scene.judge(rule)) == {}
     scene.add("notices", signal=signal, reason="AttributeError")
     assert words in reasons(scene.judge(rule))[rule]
+
+
+def test_rules_that_need_steady_steps_point_to_retracing_where_none_is(scene):
+    scene.add("loops", loop_id=0, kind="function", function="decode")
+    for step in range(100):
+        scene.add("calls", loop_id=0, **span(1 + step / 4, 1.2 + step / 4), built_graph=True)
+    scene.threads(1)
+    skipped = scene.judge("input-bound", "oversubscription", "underused-cores").skipped
+    assert ["fix retracing first" in one.reason for one in skipped] == [True] * 3
 
 
 def test_an_rnn_traced_before_a_block_began_is_not_passed(tmp_path):

@@ -16,6 +16,8 @@ MAX_STEPS = 20
 WARM_CALLS = 2
 # Once there is a window, another loop gets its own only if it has taken this share of the run.
 MIN_LOOP_SHARE = 0.25
+# With no step for this long, and for several of the last loop's periods, the program is doing something else.
+MIN_STEPLESS_NS = 2 * SECOND
 
 
 @dataclass
@@ -54,7 +56,8 @@ class Windows:
     def forget(self) -> None:
         self._window: _Window | None = None
         self._plans: dict[Loop, _Plan] = {}
-        self._retakes = self._first_step_ns = 0
+        self._retakes = self._first_step_ns = self._stepless_from_ns = 0
+        self._has_stepless_window = False
 
     @property
     def is_open(self) -> bool:
@@ -63,6 +66,7 @@ class Windows:
     def at_step(self, loop: Loop) -> None:
         window, now = self._window, self._spool.now()
         self._first_step_ns = self._first_step_ns or now
+        self._stepless_from_ns = now + max(MIN_STEPLESS_NS, 3 * loop.period_ns)
         if window:
             if window.loop is loop and not window.is_complete:
                 window.steps += 1
@@ -81,8 +85,10 @@ class Windows:
                 self._open(loop, plan)
 
     def take_without_steps(self) -> None:
-        """Eager code with no gradient has no step boundaries, so its one window is cut by the clock."""
-        if not self.profiler.taken:
+        """Eager code with no gradient has no step boundaries, so its window is cut by the clock."""
+        is_between_loops = not self._has_stepless_window and 0 < self._stepless_from_ns <= self._spool.now()
+        if is_between_loops or not self.profiler.taken:
+            self._has_stepless_window |= is_between_loops
             self._open(Loop(), _Plan(cut_after_ns=SECOND // 10))
 
     def _open(self, loop: Loop, plan: _Plan) -> None:

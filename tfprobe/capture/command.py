@@ -21,7 +21,7 @@ def resolve_command(words: Sequence[str], python: str | None) -> list[str]:
         raise TfprobeError(f"--python applies to a .py script, and {first} is not one")
     if not shutil.which(first):
         problem = "is neither a .py script nor executable" if Path(first).exists() else "was not found"
-        raise TfprobeError(f"the command {first} {problem}")
+        raise TfprobeError(f"the command {first} {problem}; for a module, write python -m MODULE")
     return list(words)
 
 

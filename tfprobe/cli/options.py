@@ -27,7 +27,11 @@ class ReportFormat(StrEnum):
 
 RunArgument = Annotated[Path | None, typer.Argument(metavar="[RUN]", help="Default: the latest run.")]
 ProgramArgument = Annotated[
-    list[str], typer.Argument(metavar="SCRIPT.py|COMMAND [ARGS...]", help="What to run. Options go before it.")
+    list[str],
+    typer.Argument(
+        metavar="SCRIPT.py|COMMAND [ARGS...]",
+        help="What to run, such as train.py or python -m pkg.train. Options go before it.",
+    ),
 ]
 OutputOption = Annotated[
     Path | None,
