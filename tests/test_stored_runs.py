@@ -12,6 +12,7 @@ from tfprobe import TfprobeError
 from tfprobe import open as open_run
 
 FIXTURES = Path(__file__).parent / "runs"
+ROWS = json.loads((FIXTURES / "rows.json").read_text())
 
 
 @pytest.fixture
@@ -19,11 +20,15 @@ def unfinished(tmp_path):
     return shutil.copytree(FIXTURES / "format-1-unfinished", tmp_path / "run")
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-1-unfinished"])
+@pytest.mark.parametrize("name", ROWS)
 def test_a_run_of_every_released_format_opens_whole(name):
-    run, rows = open_run(FIXTURES / name, target="gpu"), json.loads((FIXTURES / "rows.json").read_text())[name]
-    counts = ", ".join(f"(SELECT count(*) FROM {table}) AS {table}" for table in rows)
-    assert run.sql(f"SELECT {counts}").to_pylist() == [rows]
+    counts = ", ".join(f"(SELECT count(*) FROM {table}) AS {table}" for table in ROWS[name])
+    assert open_run(FIXTURES / name).sql(f"SELECT {counts}").to_pylist() == [ROWS[name]]
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-1-unfinished"])
+def test_a_run_of_every_released_format_keeps_its_findings(name):
+    run = open_run(FIXTURES / name, target="gpu")
     found = [(finding.rule, finding.location.line) for finding in run.findings if finding.severity != "note"]
     assert found == [("input-bound", 10), ("non-cudnn-rnn", 15)]
     assert "time.sleep(0.08)" in run.report()
