@@ -37,6 +37,11 @@ def test_the_cause_comes_first_on_its_line(traced, name, rule, words):
     assert not [notice for notice in traced(name).sql("FROM notices") if "Error" in notice["reason"]]
 
 
+def test_a_window_of_one_long_call_is_not_kept(traced):
+    files = list(traced("eager_decoding").run.glob("plugins/profile/*/*.xplane.pb"))
+    assert len(files) == len(traced("eager_decoding").sql("SELECT DISTINCT window_id FROM events")) > 1
+
+
 def test_the_leak_of_a_retraced_function_is_tied_to_it(traced):
     (leak,) = [f for f in traced("changing_value").verdicts()["findings"] if f["rule"] == "memory-leak"]
     assert (leak["caused_by"], leak["evidence"]["what"]) == ("retracing:scale", "graphs")

@@ -78,6 +78,11 @@ def test_threads_memory_and_stacks_are_sampled(traced):
     assert line_of(PROGRAM, "model.fit(") in {row["line"] for row in traced.sql("FROM hot_lines")}
 
 
+def test_a_stall_as_a_keras_call_returns_is_not_eager_code(traced):
+    rows = traced.sql(f"SELECT mode(activity) AS most FROM line_samples WHERE line = {line_of(PROGRAM, 'time.sleep')}")
+    assert rows == [{"most": "keras"}]
+
+
 def test_the_report_names_the_versions_and_shows_the_line(traced):
     assert "TensorFlow 2." in traced.done.stderr
     assert "blocked = keras.layers.GRU(3, recurrent_dropout=0.25" in traced.done.stderr

@@ -2,10 +2,12 @@
 
 import copy
 import os
+import time
 
 import numpy as np
 import tensorflow as tf
 import tf_keras
+from keras.src.utils.traceback_utils import filter_traceback
 
 tf.config.threading.set_inter_op_parallelism_threads(3)
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
@@ -46,3 +48,6 @@ with tf.Graph().as_default(), tf.compat.v1.Session() as session:
     total = tf.reduce_sum(tf.random.uniform((8,)))
     for _ in range(7):
         session.run(total)
+
+# The stack of a fit() that is freeing its iterator, which stalls only at times.
+filter_traceback(time.sleep)(1)

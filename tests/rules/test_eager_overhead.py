@@ -90,21 +90,40 @@ def test_one_fit_of_many_short_epochs_is_not_called_again_and_again(scene):
     assert keras_calls(scene, ("fit", 11, "setup"), fits=1) == {}
 
 
+def judge_after_steps(tmp_path, eager_lines, window_start, ops=1000, op_ms=0.01):
+    """Five seconds of steps, then one of these lines every 50 ms."""
+    scene, trace = Scene(tmp_path, seconds=5), Trace()
+    scene.steps()
+    for tick, doing in enumerate([("graph", 30)] * 100 + [("eager", line, "next_token") for line in eager_lines]):
+        sample(scene, tick / 20, *doing)
+    for op in range(ops):
+        trace.eager_op("Mul", op * 100 / ops, op_ms)
+    trace.event("python", "end", 100)
+    scene.window(trace, start=window_start, length=0.1)
+    return scene.judge(RULE).findings
+
+
+@pytest.mark.parametrize(
+    ("lines", "window_start", "found"),
+    [
+        ([40] * 400 + [41] * 60, 26, []),
+        ([41] * 60 + [40] * 400, 7, []),
+        ([40] * 400 + [41, 41, 42] * 140, 26, [(41, 21)]),
+    ],
+    ids=["before brief code", "after brief code", "before a loop"],
+)
+def test_one_long_call_is_not_part_of_the_eager_code_beside_it(tmp_path, lines, window_start, found):
+    findings = judge_after_steps(tmp_path, lines, window_start)
+    assert [(f.location.line, round(f.evidence["eager_seconds"])) for f in findings] == found
+
+
 @pytest.mark.parametrize(
     ("seconds", "ops", "op_ms", "severities"),
     [(20, 1000, 0.01, ["warning"]), (20, 20, 4.5, []), (3, 1000, 0.01, []), (20, 3, 0.01, [])],
     ids=["small ops", "large ops", "brief", "waiting"],
 )
 def test_eager_code_after_the_steps_is_judged_by_its_own_window(tmp_path, seconds, ops, op_ms, severities):
-    scene, trace = Scene(tmp_path, seconds=5), Trace()
-    scene.steps()
-    for tick in range(20 * (5 + seconds)):
-        sample(scene, tick / 20, *(("graph", 30) if tick < 100 else ("eager", 41, "next_token")))
-    for op in range(ops):
-        trace.eager_op("Mul", op * 100 / ops, op_ms)
-    trace.event("python", "end", 100)
-    scene.window(trace, start=7, length=0.1)
-    findings = scene.judge(RULE).findings
+    findings = judge_after_steps(tmp_path, [41] * 20 * seconds, 7, ops, op_ms)
     assert [finding.severity for finding in findings] == severities
     for finding in findings:
         assert (finding.id, finding.location.line, finding.step_share) == (f"{RULE}:next_token", 41, None)

@@ -24,6 +24,7 @@ _ROLES = {
     "setup": r":(__init__|__iter__|build\w*|compile|save\w*|load\w*|clear_session)",
     "keras_step": r":(train|test|predict)_step",
     "keras_loop": r":(fit|evaluate|predict|\w+_on_batch)",
+    "keras_wrapper": r"utils[/\\]traceback_utils\.py:error_handler",
 }
 
 
@@ -84,7 +85,8 @@ def _activity(roles: set[str], under_user: set[str], has_producer: bool) -> str:
         return "setup"
     if has_producer or "feeder" in roles or "iterator" in under_user:
         return "input"
-    if "keras_loop" in under_user and "keras_step" not in under_user:
+    # Only the wrapper is left while fit() frees its tf.data iterator, which can take seconds.
+    if ("keras_loop" in under_user and "keras_step" not in under_user) or under_user == {"keras_wrapper"}:
         return "keras"
     return "eager" if under_user - {"other"} else "python"
 

@@ -81,8 +81,8 @@ class Profiler:
         self._own, self._is_allowed = session, True
         return True
 
-    def close(self) -> int:
-        """Call with the lock held. Returns the size of the window's trace."""
+    def close(self, needs_eager_ops: bool = False) -> int:
+        """Call with the lock held. Returns the size of the window's trace, or 0 if it lacks what it needs."""
         session, stop_ns = self._own, self._spool.now()
         assert session
         try:
@@ -95,7 +95,11 @@ class Profiler:
             libc.release_free_heap()
             end_ns = self._record_cost(session)
             self.rest_until_ns = end_ns + 2 * (end_ns - stop_ns)
-        size = sum(map(os.path.getsize, _traces_in(session.folder)))
+        traces = _traces_in(session.folder)
+        if needs_eager_ops and not any(map(_has_eager_ops, traces)):
+            shutil.rmtree(session.folder, ignore_errors=True)
+            return 0
+        size = sum(map(os.path.getsize, traces))
         keep_if_room(self._spool, session.folder)
         return size
 
@@ -151,6 +155,11 @@ class Profiler:
             os.mkdir(session.folder)
             shutil.copyfile(newest, os.path.join(session.folder, os.path.basename(newest)))
         self._program_ended(session)
+
+
+def _has_eager_ops(trace: str) -> bool:
+    with open(trace, "rb") as file:
+        return b"EagerKernelExecute" in file.read()
 
 
 def _traces_in(logdir: str) -> list[str]:

@@ -18,6 +18,8 @@ WARM_CALLS = 2
 MIN_LOOP_SHARE = 0.25
 # With no step for this long, and for several of the last loop's periods, the program is doing something else.
 MIN_STEPLESS_NS = 2 * SECOND
+# One long call into TensorFlow looks like eager code too. A window of it is empty, so it is dropped and tried again.
+MAX_STEPLESS_TRIES = 5
 
 
 @dataclass
@@ -36,6 +38,7 @@ class _Window:
     start_ns: int
     steps: int = 0
     is_complete: bool = False
+    is_between_loops: bool = False
 
 
 def budget_bytes(spool: Spool) -> int:
@@ -56,8 +59,7 @@ class Windows:
     def forget(self) -> None:
         self._window: _Window | None = None
         self._plans: dict[Loop, _Plan] = {}
-        self._retakes = self._first_step_ns = self._stepless_from_ns = 0
-        self._has_stepless_window = False
+        self._retakes = self._first_step_ns = self._stepless_from_ns = self._stepless_tries = 0
 
     @property
     def is_open(self) -> bool:
@@ -86,19 +88,22 @@ class Windows:
 
     def take_without_steps(self) -> None:
         """Eager code with no gradient has no step boundaries, so its window is cut by the clock."""
-        is_between_loops = not self._has_stepless_window and 0 < self._stepless_from_ns <= self._spool.now()
+        now = self._spool.now()
+        is_between_loops = self._stepless_tries < MAX_STEPLESS_TRIES and 0 < self._stepless_from_ns <= now
+        if is_between_loops:
+            self._stepless_from_ns = now + MIN_STEPLESS_NS * 2**self._stepless_tries
+            self._stepless_tries += 1
         if is_between_loops or not self.profiler.taken:
-            self._has_stepless_window |= is_between_loops
-            self._open(Loop(), _Plan(cut_after_ns=SECOND // 10))
+            self._open(Loop(), _Plan(cut_after_ns=SECOND // 10), is_between_loops)
 
-    def _open(self, loop: Loop, plan: _Plan) -> None:
+    def _open(self, loop: Loop, plan: _Plan, is_between_loops: bool = False) -> None:
         if not self._spool.takes_windows:
             self._spool.notice("some op windows", "they were put off or left out, to keep the run small on disk")
             return
         with self.profiler.lock:
             loop.window_period_ns = 0
             if self.profiler.open():
-                self._window = _Window(loop, plan, self._spool.now())
+                self._window = _Window(loop, plan, self._spool.now(), is_between_loops=is_between_loops)
                 self._wake_exporter()
 
     def close_if_due(self) -> None:
@@ -112,7 +117,10 @@ class Windows:
             if window:
                 length_ns = self._spool.now() - window.start_ns
                 try:
-                    self._plans[window.loop] = self._next_plan(window, length_ns, max(self.profiler.close(), 1))
+                    size = self.profiler.close(needs_eager_ops=window.is_between_loops)
+                    self._plans[window.loop] = self._next_plan(window, length_ns, max(size, 1))
+                    if window.is_between_loops and size:
+                        self._stepless_tries = MAX_STEPLESS_TRIES
                 finally:
                     self._window = None
 
