@@ -63,7 +63,10 @@ def test_schema_gives_every_public_column_a_meaning_and_its_unit():
 
 def test_a_misspelt_view_is_suggested_and_the_catalog_lists_them_all(small_run):
     assert 'Did you mean "steps"' in refusal("sql", small_run.path, "FROM stepz")
-    assert {"name": "hot_lines"} in output_json("sql", small_run.path, "SHOW TABLES")
+    listed = {row["name"] for row in output_json("sql", small_run.path, "SHOW TABLES")}
+    assert listed >= library().public_views.keys()
+    # The views of diff take DuckDB many seconds to define.
+    assert "_verdict" in library().views.keys() - listed
 
 
 def test_ctrl_c_ends_a_long_query_quietly(small_run, tmp_path):

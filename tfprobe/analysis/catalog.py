@@ -34,6 +34,8 @@ def catalog() -> list[Entry]:
         for name, table in TABLES.items()
     ]
     with open_runs([]) as database:
+        # Empty tables are quicker to make than views, each of which binds all those beneath it again.
+        database.compute(views)
         types = database.rows("SELECT table_name, column_name, data_type FROM duckdb_columns() ORDER BY column_index")
     return [
         Entry(

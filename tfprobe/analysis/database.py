@@ -78,7 +78,7 @@ class Database:
         meant = library().views_meant_by(sql)
         self._define_views(meant, library().much_used_by(meant))
         if _READS_CATALOG.search(sql):
-            self._define_views(library().views)
+            self._define_views(library().public_views)
         relation = self._connection.sql(sql)
         return pa.table({}).to_reader() if relation is None else relation.to_arrow_reader(ROWS_PER_FETCH)
 
