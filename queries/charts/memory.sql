@@ -1,9 +1,10 @@
 -- about: The largest memory series, each with its trend.
 
 WITH samples AS (
-    SELECT host, pid, time_ns, device, source, used_mb
-    FROM memory
-    WHERE source IN ('rss', 'heap', 'allocator', 'nvml')
+    SELECT host, pid, time_ns, 'CPU' AS device, 'rss' AS source, to_mb(rss_bytes) AS used_mb FROM process_samples
+    UNION ALL SELECT host, pid, time_ns, 'CPU', 'heap', to_mb(live_bytes) FROM heap_samples
+    UNION ALL SELECT host, pid, time_ns, if(device = 'CPU:0', 'CPU', device), 'allocator', to_mb(current_bytes) FROM allocator_samples
+    UNION ALL SELECT host, pid, time_ns, device, 'nvml', to_mb(coalesce(program_bytes, used_bytes)) FROM _own_gpu_samples
     UNION ALL BY NAME
     SELECT host, time_ns, device, source, resident_mb AS used_mb FROM _memory_totals
     WHERE (SELECT max(processes) FROM _memory_totals) > 1
@@ -17,6 +18,7 @@ points AS (
            min(used_mb) AS least_mb, max(used_mb) AS most_mb, arg_max(used_mb, time_ns) AS last_mb
     FROM samples
     JOIN _host_spans USING (host)
+    WHERE used_mb IS NOT NULL
     GROUP BY host, pid, window_id, device, source, (time_ns - zero_ns) // (length_ns // 400 + 1)
 ),
 series AS (

@@ -4,7 +4,7 @@ WITH peaks AS (
     SELECT run, device, max(used_mb) AS value
     FROM (
         SELECT run, 'CPU' AS device, peak_mb AS used_mb FROM _peaks
-        UNION ALL SELECT run, device, used_mb FROM memory WHERE device != 'CPU' AND source = 'allocator'
+        UNION ALL SELECT run, device, to_mb(current_bytes) FROM allocator_samples WHERE device NOT IN ('CPU', 'CPU:0')
         UNION ALL SELECT run, device, to_mb(in_use_bytes) FROM allocations WHERE device != 'CPU'
     )
     GROUP BY ALL

@@ -23,13 +23,10 @@ working AS (
            mode(started_at) FILTER (is_busy) AS started_at,
            sum(life_ns) FILTER (is_busy) / max(steady_ns) AS busy_processes
     FROM (
-        SELECT s.track, section, l.track AS own_track, steady_ns, sum(runnable_ns) AS used_ns,
+        SELECT s.track, section, l.track AS own_track, steady_ns, sum(cpu_ns + coalesce(wait_ns, 0)) AS used_ns,
                sum(l.end_ns - l.start_ns) AS life_ns, used_ns >= life_ns / 4 AS is_busy,
                own_track IN (SELECT track FROM _sections) AS steps
-        FROM (
-            SELECT run, host, track_of(run, host, pid) AS track, start_ns, end_ns, sum(cpu_ns + coalesce(wait_ns, 0)) AS runnable_ns
-            FROM thread_samples GROUP BY run, host, pid, start_ns, end_ns
-        ) l
+        FROM _loads l
         JOIN _steady s USING (run, host, end_ns)
         GROUP BY s.track, section, l.track, steady_ns
     ) u

@@ -7,7 +7,7 @@ WITH stepless AS (
            min(c.start_ns) FILTER (c.start_ns >= w.end_ns) AS until_ns
     FROM windows w
     SEMI JOIN _sections USING (run, host, pid)
-    JOIN calls c USING (run, host, pid)
+    JOIN _call_rows c USING (run, host, pid)
     WHERE w.end_ns > w.start_ns
     GROUP BY 1, 2, 3, 4, 5, 6
     HAVING NOT bool_or(c.start_ns < w.end_ns AND c.end_ns > w.start_ns)

@@ -10,12 +10,18 @@ WITH sites AS (
     WHERE passes IS NOT NULL
     GROUP BY ALL
 ),
+samples AS (SELECT run, host, pid, time_ns, file, line FROM line_samples WHERE is_stepping AND activity = 'setup' AND span IS NULL),
+-- In a second with no such sample, only the first call can be the next after one.
+starts AS (
+    SELECT run, host, pid, min(start_ns) AS start_ns
+    FROM (SELECT *, start_ns // 1_000_000_000 AS second FROM calls SEMI JOIN samples USING (run, host, pid) WHERE NOT built_graph)
+    GROUP BY run, host, pid, if(second IN (SELECT time_ns // 1_000_000_000 FROM samples), start_ns, -second)
+),
 -- A line is set up anew when the next call after a sample of its setup is another one.
 setups AS (
     SELECT s.run, s.host, s.pid, file, line, count(DISTINCT c.start_ns) AS seen
-    FROM (FROM line_samples WHERE is_stepping AND activity = 'setup' AND span IS NULL) s
-    ASOF JOIN (FROM calls WHERE NOT built_graph) c
-        ON c.run = s.run AND c.host = s.host AND c.pid = s.pid AND s.time_ns <= c.start_ns
+    FROM samples s
+    ASOF JOIN starts c ON c.run = s.run AND c.host = s.host AND c.pid = s.pid AND s.time_ns <= c.start_ns
     GROUP BY ALL
 ),
 fits AS (SELECT run, host, pid, count(*) AS fits FROM batches WHERE source = 'fit' GROUP BY ALL),
@@ -39,4 +45,4 @@ LEFT JOIN fits USING (run, host, pid)
 WHERE steps <= 20 * calls
   -- predict_on_batch() and its like set nothing up.
   AND ((run, host, pid, file, line) IN (SELECT (run, host, pid, file, line) FROM components WHERE kind = 'call')
-       OR track NOT IN (SELECT track_of(run, host, pid) FROM spans))
+       OR track NOT IN (SELECT track_of(run, host, pid) FROM _extents e WHERE NOT e.calls))

@@ -10,16 +10,12 @@
 -- is_steady: No process was starting, importing, building a graph or in an op window. Where the program was not seen
 --   from inside, everything after the first 2 seconds
 
-WITH used AS (
-    SELECT run, host, end_ns, sum(cpu_ns) AS cpu_ns, sum(wait_ns) AS wait_ns
-    FROM thread_samples
-    GROUP BY ALL
-),
+WITH used AS (SELECT run, host, end_ns, sum(cpu_ns) AS cpu_ns, sum(wait_ns) AS wait_ns FROM _loads GROUP BY ALL),
 unsteady AS (
     SELECT run, host, start_ns AS since_ns, max(end_ns) OVER (PARTITION BY run, host ORDER BY start_ns) AS until_ns
     FROM (
         SELECT run, host, start_ns, end_ns FROM overheads
-        UNION ALL SELECT run, host, start_ns, end_ns FROM calls WHERE built_graph
+        UNION ALL SELECT run, host, start_ns, end_ns FROM _call_rows WHERE built_graph
         UNION ALL
         SELECT run, host, start_ns, start_ns + 2_000_000_000 FROM runs ANTI JOIN (FROM settings WHERE kind = 'package')
             USING (run, host)

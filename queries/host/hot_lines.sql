@@ -9,7 +9,7 @@
 -- hottest_function: The function in which most of them ended
 
 WITH by_function AS (
-    SELECT run, host, rank, pid, file, line, frames[-1].function AS function,
+    SELECT run, host, rank, pid, file, line, last_function,
            sum(samples) AS samples, sum(sampled_ms) AS ms, sum(sampled_ms * (NOT is_in_framework)::INT) AS own_ms
     FROM _stacks
     WHERE NOT is_by_wall_clock
@@ -18,7 +18,7 @@ WITH by_function AS (
 SELECT run, host, rank, pid, file, line, sum(samples)::BIGINT AS samples,
        sum(ms) / sum(sum(ms)) OVER (PARTITION BY run, host, pid) AS sample_share,
        sum(own_ms) / sum(ms) AS own_share,
-       arg_max(function, ms) AS hottest_function
+       arg_max(last_function, ms) AS hottest_function
 FROM by_function
 GROUP BY run, host, rank, pid, file, line
 QUALIFY file IS NOT NULL

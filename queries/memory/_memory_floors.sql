@@ -45,28 +45,47 @@ windows_so_far AS (
     SELECT run, host, unnest([pid, -1]) AS pid, end_ns FROM overheads WHERE kind = 'window'
 ),
 samples AS (
+    SELECT run, host, pid, time_ns, 'CPU' AS device, unnest(['private', 'reserved']) AS source,
+           to_mb(unnest([rss_bytes - coalesce(shared_bytes, 0), reserved_bytes])) AS used_mb
+    FROM process_samples
+    UNION ALL
+    SELECT run, host, pid, time_ns, 'CPU', unnest(['heap', 'freed']), to_mb(unnest([live_bytes, freed_bytes])) FROM heap_samples
+    UNION ALL
+    SELECT run, host, pid, time_ns, if(device = 'CPU:0', 'CPU', device), 'allocator', to_mb(current_bytes) FROM allocator_samples
+    UNION ALL BY NAME
+    FROM _memory_totals
+    UNION ALL BY NAME
+    SELECT run, host, window_id, time_ns, device, 'allocator' AS source, to_mb(in_use_bytes) AS used_mb
+    FROM allocations
+    WHERE pid IS NULL AND device != 'CPU'
+),
+edges AS (
+    SELECT unnest([start_ns, end_ns]) AS edge_ns FROM overheads
+    UNION ALL
+    SELECT unnest([to_ns] || [from_ns + half // 2 * eighth_ns + half % 2 * (eighth_ns // 2) FOR half IN range(16)]) FROM spans
+),
+-- The samples of a minute with no edge in it all share one fate below, so they are merged before any sort.
+merged AS (
+    SELECT run, host, pid, window_id, device, source, min(time_ns) AS time_ns, min(used_mb) AS used_mb, min(processes) AS processes,
+           min_by(used_mb, time_ns, 3) AS first_mb, max_by(used_mb, time_ns, 3) AS last_mb
+    FROM (SELECT *, time_ns // 60_000_000_000 AS minute FROM samples WHERE used_mb IS NOT NULL)
+    GROUP BY run, host, pid, window_id, device, source, if(minute IN (SELECT edge_ns // 60_000_000_000 FROM edges), time_ns, -minute)
+),
+undisturbed AS (
     SELECT s.*, coalesce(w.end_ns, 0) AS since_ns, hash(track_of(s.run, s.host, s.pid), window_id::VARCHAR) AS own,
            hash(own, device, source) AS series
-    FROM (
-        SELECT run, host, pid, time_ns, device, source, used_mb
-        FROM memory
-        WHERE pid IS NOT NULL AND source IN ('private', 'reserved', 'heap', 'freed', 'allocator') AND NOT is_disturbed
-        UNION ALL BY NAME
-        FROM _memory_totals
-        UNION ALL BY NAME
-        SELECT run, host, window_id, time_ns, device, 'allocator' AS source, to_mb(in_use_bytes) AS used_mb
-        FROM allocations
-        WHERE pid IS NULL AND device != 'CPU'
-    ) s
+    FROM merged s
+    ASOF LEFT JOIN _disturbances d ON s.run = d.run AND s.host = d.host AND s.pid = d.pid AND time_ns >= d.since_ns
     ASOF LEFT JOIN windows_so_far w ON w.run = s.run AND w.host = s.host AND w.pid = coalesce(s.pid, -1) AND time_ns >= w.end_ns
+    WHERE coalesce(disturbed_until_ns < time_ns, true)
 ),
 -- An op window can leave memory higher or lower than it found it, so the pieces between windows are joined up.
 offsets AS (
     SELECT series, since_ns, coalesce(sum(jump_mb) OVER (PARTITION BY series ORDER BY since_ns), 0) AS offset_mb
     FROM (
-        SELECT series, since_ns, list_min(min_by(used_mb, time_ns, 3))
-            - lag(list_min(max_by(used_mb, time_ns, 3))) OVER (PARTITION BY series ORDER BY since_ns) AS jump_mb
-        FROM samples GROUP BY series, since_ns
+        SELECT series, since_ns, list_min(flatten(min_by(first_mb, time_ns, 3))[:3])
+            - lag(list_min(flatten(max_by(last_mb, time_ns, 3))[:3])) OVER (PARTITION BY series ORDER BY since_ns) AS jump_mb
+        FROM undisturbed GROUP BY series, since_ns
     )
 ),
 floors AS (
@@ -75,7 +94,7 @@ floors AS (
            (time_ns - from_ns) // eighth_ns AS eighth, min(used_mb - offset_mb) AS floor_mb, min(used_mb) AS seen_mb,
            min(processes) AS processes,
            min(used_mb - offset_mb) FILTER ((time_ns - from_ns) % eighth_ns >= eighth_ns // 2) AS late_floor_mb
-    FROM samples s
+    FROM undisturbed s
     JOIN offsets USING (series, since_ns)
     -- A series with no steps of its own takes its host's span.
     JOIN spans ON owner = if(own IN (SELECT owner FROM spans), own, hash(track_of(s.run, s.host, NULL), NULL::VARCHAR))

@@ -57,8 +57,12 @@ peaks AS (
 ),
 -- An op window holds memory until it is exported. Only steps outside windows show how much the program needs itself.
 windowed AS (
-    SELECT track, 'CPU' AS device, greatest(least(peak_mb - max(used_mb) FILTER (NOT is_disturbed), steps_mb), 0) AS window_mb
-    FROM (SELECT *, track_of(run, host, pid) AS track FROM memory WHERE source = 'rss') m
+    SELECT track, 'CPU' AS device, greatest(least(peak_mb - to_mb(max(rss_bytes) FILTER (NOT is_disturbed)), steps_mb), 0) AS window_mb
+    FROM (
+        SELECT track_of(s.run, s.host, s.pid) AS track, time_ns, rss_bytes, coalesce(disturbed_until_ns >= time_ns, false) AS is_disturbed
+        FROM process_samples s
+        ASOF LEFT JOIN _disturbances d ON s.run = d.run AND s.host = d.host AND s.pid = d.pid AND time_ns >= since_ns
+    )
     JOIN (SELECT track, time_ns AS peak_ns, peak_mb, steps_mb FROM peaks WHERE device = 'CPU') USING (track)
     SEMI JOIN (FROM _calls WHERE NOT is_disturbed AND step > 0) USING (track)
     GROUP BY track, peak_mb, steps_mb

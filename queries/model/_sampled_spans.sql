@@ -37,16 +37,13 @@ set_ups AS (
     SELECT track, file, line, mode(span) AS span FROM _stacks WHERE span IN ('import', 'checkpoints') GROUP BY ALL
 ),
 loads AS (
-    SELECT track_of(run, host, pid) AS track, start_ns, end_ns, sum(cpu_ns) / (end_ns - start_ns) AS cores,
-           coalesce(sum(wait_ns), 0) / (end_ns - start_ns) AS waiting_cores
-    FROM thread_samples
-    GROUP BY run, host, pid, start_ns, end_ns
+    SELECT track, start_ns, end_ns, cpu_ns / (end_ns - start_ns) AS cores, coalesce(wait_ns, 0) / (end_ns - start_ns) AS waiting_cores
+    FROM _loads
 ),
 -- A process that did not run has no row in a sample of its host.
 watched AS (
-    SELECT track, min(h.start_ns) AS from_ns, max(h.end_ns) AS to_ns
-    FROM tracks JOIN host_samples h USING (run, host)
-    GROUP BY track
+    SELECT track, from_ns, to_ns
+    FROM tracks JOIN (SELECT run, host, min(start_ns) AS from_ns, max(end_ns) AS to_ns FROM host_samples GROUP BY ALL) USING (run, host)
 ),
 placed AS (
     SELECT s.*, s.start_ns + (s.end_ns - s.start_ns) // 2 AS middle_ns,

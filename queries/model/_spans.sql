@@ -1,19 +1,17 @@
 -- about: Each process's whole life as spans. Where the agent wrote none, as in older runs and under attach, the calls
 --   and tfprobe's pauses stand in, and the rest is of kind python. Long rows of that kind are cut, for samples to name.
 
-WITH grains AS (
-    SELECT run, host, pid, (max(end_ns) - min(start_ns)) // 10_000 + 1 AS grain_ns FROM spans GROUP BY ALL HAVING count(*) > 50_000
-),
 -- A long run's stretches are merged into at most 10,000.
-written AS (
-    SELECT track, kind, loop_id, file, line, min(min(s.start_ns)) OVER own AS start_ns, max(max(s.end_ns)) OVER own AS end_ns,
+WITH written AS (
+    SELECT track_of(run, host, pid) AS track, kind, loop_id, file, line,
+           min(min(s.start_ns)) OVER own AS start_ns, max(max(s.end_ns)) OVER own AS end_ns,
            sum(busy_ns)::BIGINT AS busy_ns, sum(cpu_ns)::BIGINT AS cpu_ns, sum(entries)::BIGINT AS entries, true AS is_timed
     FROM (
-        SELECT *, track_of(run, host, pid) AS track, if(kind = 'exit', -start_ns, start_ns // coalesce(grain_ns, 1)) AS grain
-        FROM spans LEFT JOIN grains USING (run, host, pid)
+        SELECT *, if(kind = 'exit', -start_ns, start_ns // coalesce(grain_ns, 1)) AS grain
+        FROM spans LEFT JOIN (SELECT run, host, pid, grain_ns FROM _extents WHERE NOT calls) USING (run, host, pid)
     ) s
-    GROUP BY track, grain, kind, loop_id, file, line
-    WINDOW own AS (PARTITION BY track, grain)
+    GROUP BY run, host, pid, grain, kind, loop_id, file, line
+    WINDOW own AS (PARTITION BY run, host, pid, grain)
 ),
 clocked AS (
     SELECT *, sum(is_apart::INT) OVER (PARTITION BY track ORDER BY start_ns) AS stretch

@@ -6,11 +6,13 @@
 -- seen_seconds: The time that it covers
 -- reason: Why it is missing; null if it is there
 
-WITH mains AS (
+WITH sampled AS (SELECT DISTINCT run, host, pid FROM line_samples),
+spanned AS (SELECT run, host, pid FROM _extents WHERE NOT calls),
+mains AS (
     SELECT *,
            pid IS NOT NULL AND run NOT IN (SELECT run FROM runs WHERE made_by = 'attach') AS has_agent,
            run IN (SELECT run FROM loop_time WHERE steps IS NOT NULL) AS has_steps,
-           run IN (SELECT run FROM thread_samples) AS has_threads, run IN (SELECT run FROM line_samples) AS has_lines,
+           run IN (SELECT DISTINCT run FROM _loads) AS has_threads, run IN (SELECT run FROM sampled) AS has_lines,
            run IN (
                SELECT run FROM _loops ANTI JOIN (FROM phases WHERE phase = 'tracing') USING (track, loop_id)
                WHERE graphs >= 5 AND usual_ns IS NULL
@@ -31,7 +33,7 @@ of_runs AS (
            unnest([
                {'signal': 'agent', 'reason': no_agent},
                {'signal': 'spans', 'reason': coalesce(no_agent, CASE
-                   WHEN run NOT IN (SELECT run FROM spans) THEN 'this run timed no phases'
+                   WHEN run NOT IN (SELECT run FROM spanned) THEN 'this run timed no phases'
                    WHEN run NOT IN (SELECT run FROM settings WHERE name = 'tensorflow') THEN 'TensorFlow was not imported'
                END)},
                {'signal': 'steps', 'reason': no_steps},
@@ -42,7 +44,7 @@ of_runs AS (
                {'signal': 'RNN layers', 'reason': coalesce(failed['RNN layers'], failed['Keras'], failed['steps'])},
                {'signal': 'line samples', 'reason': coalesce(no_agent, if(has_lines, NULL, 'TensorFlow ran too briefly to sample'))},
                {'signal': 'GPU kernels', 'reason': CASE
-                   WHEN run IN (SELECT run FROM _device_events) THEN NULL
+                   WHEN run IN (SELECT DISTINCT run FROM _device_events) THEN NULL
                    WHEN run IN (SELECT run FROM _gpu_use WHERE has_plugin)
                        THEN 'the GPU is a plugin''s, such as Metal, and the profiler does not show its work'
                    WHEN run NOT IN (SELECT run FROM _gpu_use WHERE uses_gpu) THEN 'no work was seen on a GPU'
@@ -65,7 +67,7 @@ of_loops AS (
                ELSE 'no op window shows the loop' || coalesce(' at ' || parse_filename(l.file) || ':' || l.line, '')
            END AS no_window,
            fetches_batches IS NOT true AND track IN (
-               SELECT track_of(run, host, pid) FROM spans UNION SELECT track_of(run, host, pid) FROM line_samples
+               SELECT track_of(run, host, pid) FROM spanned UNION SELECT track_of(run, host, pid) FROM sampled
            ) AS sees_waits
     FROM loop_time l
     LEFT JOIN _loops USING (track, loop_id)

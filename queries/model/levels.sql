@@ -17,9 +17,8 @@ WITH samples AS (
     WHERE pid IS NOT NULL
     UNION ALL BY NAME
     SELECT run, host, rank, pid, unnest(['busy_cores', 'waiting_cores']) AS series, 'CPU' AS device, start_ns, end_ns,
-           unnest([sum(cpu_ns), sum(wait_ns)]) / (end_ns - start_ns) AS value
-    FROM thread_samples
-    GROUP BY run, host, rank, pid, start_ns, end_ns
+           unnest([cpu_ns, wait_ns]) / (end_ns - start_ns) AS value
+    FROM _loads
 )
 SELECT s.run, s.host, s.rank, s.pid, s.track, series, device, s.start_ns, s.end_ns, value, phase, file, line,
        coalesce(disturbed_until_ns >= s.end_ns, false) AS is_disturbed

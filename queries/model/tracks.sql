@@ -12,12 +12,10 @@ WITH seen AS (
            sum(work_ns) AS work_ns, bool_or(calls) AS calls, max(parent_pid) AS parent_pid
     FROM (
         SELECT run, host, rank, pid, start_ns, start_ns AS end_ns, parent_pid FROM processes
-        UNION ALL BY NAME SELECT run, host, rank, pid, start_ns, end_ns FROM spans
+        UNION ALL BY NAME SELECT run, host, rank, pid, start_ns, end_ns, work_ns, calls FROM _extents
         UNION ALL BY NAME SELECT run, host, rank, pid, time_ns AS start_ns, time_ns AS end_ns FROM settings
         UNION ALL BY NAME SELECT run, host, rank, pid, time_ns AS end_ns FROM process_samples
-        UNION ALL BY NAME SELECT run, host, rank, pid, start_ns, end_ns, cpu_ns AS work_ns FROM thread_samples
-        UNION ALL BY NAME
-        SELECT run, host, rank, pid, start_ns, end_ns, end_ns - start_ns AS work_ns, true AS calls FROM calls
+        UNION ALL BY NAME SELECT run, host, rank, pid, start_ns, end_ns, cpu_ns AS work_ns FROM _loads
     )
     WHERE pid IS NOT NULL
     GROUP BY ALL
@@ -47,7 +45,7 @@ SELECT track_of(run, host, pid) AS track, run, host, rank, pid, start_ns, end_ns
        -- One of many brief workers would say nothing of the run.
        row_number() OVER (
            PARTITION BY run, worker
-           ORDER BY (is_root OR end_ns - start_ns >= run_ns / 2) DESC NULLS LAST, calls DESC NULLS LAST,
+           ORDER BY (is_root OR end_ns - start_ns >= run_ns / 2) DESC NULLS LAST, calls IS true DESC,
                     work_ns DESC NULLS LAST, seconds DESC, host
        ) = 1 AS is_main
 FROM listed

@@ -1,12 +1,7 @@
 -- about: The table calls, with a long run's plain calls merged into at most 10,000 stretches of each loop. Those that built
 --   a graph, took far longer than usual or ran near an overhead keep their rows.
 
-WITH grains AS (
-    SELECT run, host, pid, (max(end_ns) - min(start_ns)) // 10_000 + 1 AS grain_ns, avg(end_ns - start_ns) AS row_ns
-    FROM calls
-    GROUP BY ALL
-    HAVING count(*) > 50_000
-),
+WITH grains AS (SELECT run, host, pid, grain_ns, work_ns / rows AS row_ns FROM _extents WHERE calls AND grain_ns IS NOT NULL),
 kept AS (
     SELECT DISTINCT run, host, pid, unnest(range(start_ns // grain_ns - 1, end_ns // grain_ns + 2)) AS grain
     FROM (

@@ -3,10 +3,10 @@
 --   of a thread's time, and the kernel gives the time itself.
 
 WITH on_core AS (
-    SELECT track_of(t.run, t.host, t.pid) AS track, coalesce(section, 0) AS section, tid, sum(cpu_ns) AS cpu_ns,
+    SELECT t.run, t.host, t.pid, coalesce(section, 0) AS section, tid, sum(cpu_ns) AS cpu_ns,
            coalesce(any_value(to_ns - from_ns), sum(end_ns - start_ns)) AS working_ns
-    FROM thread_samples t
-    LEFT JOIN _sections s ON s.track = track_of(t.run, t.host, t.pid) AND end_ns BETWEEN from_ns AND to_ns
+    FROM (FROM thread_samples WHERE tid IN (SELECT DISTINCT tid FROM _stacks)) t
+    LEFT JOIN _sections s ON s.run = t.run AND s.host = t.host AND s.pid = t.pid AND end_ns BETWEEN from_ns AND to_ns
     GROUP BY ALL
 ),
 stacks AS (
@@ -21,13 +21,11 @@ stacks AS (
         LEFT JOIN _sections s ON s.track = p.track AND start_ns + (end_ns - start_ns) // 2 BETWEEN from_ns AND to_ns
         WHERE NOT is_by_wall_clock
     )
-    JOIN on_core USING (track, section, tid)
+    JOIN on_core USING (run, host, pid, section, tid)
     WINDOW same_producer AS (PARTITION BY track, producer)
 )
-SELECT run, host, pid, track, section, tid = pid AS is_stepping, file, line,
-       list_filter(frames, lambda frame: frame.file = stacks.file)[-1].function AS function,
-       if(runs_steps, NULL, producer) AS producer,
-       frames::VARCHAR LIKE '%script_ops.py%' AS is_called_by_tensorflow,
+SELECT run, host, pid, track, section, tid = pid AS is_stepping, file, line, function,
+       if(runs_steps, NULL, producer) AS producer, is_called_by_tensorflow,
        sum(samples) AS samples, sum(own_ns / working_ns) AS time_share, sum(own_ns) / 1e9 AS seconds
 FROM stacks
 WHERE file IS NOT NULL AND NOT is_in_framework

@@ -5,7 +5,7 @@ WITH slices AS (
            if(what = 'cores', avg(value), max(value)) AS value
     FROM (
         SELECT 'memory' AS what, time_ns, resident_mb AS value, NULL AS usable FROM _memory_totals
-        UNION ALL SELECT device, time_ns, used_mb, NULL FROM memory WHERE device != 'CPU' AND source != 'nvml'
+        UNION ALL SELECT device, time_ns, to_mb(current_bytes), NULL FROM allocator_samples WHERE device NOT IN ('CPU', 'CPU:0') AND current_bytes IS NOT NULL
         UNION ALL SELECT 'cores', end_ns, busy_cores, usable_cores FROM cores
     ), runs
     GROUP BY what, slice
