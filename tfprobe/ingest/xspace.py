@@ -1,10 +1,11 @@
 """One XSpace file to the window tables, a column at a time."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,8 +20,11 @@ from tfprobe.store.tables import Origin, TableWriter
 # A line stamped later than this (in 2001) is on the wall clock, not relative to the profile's start.
 _WALL_CLOCK_FROM_NS = 10**18
 EVENTS_PER_PIECE = 1 << 16
+# ptars holds the GIL for about half of a piece's time, so more would only wait.
+PIECES_AT_ONCE = 2
 
 Columns = dict[str, Any]
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -127,7 +131,10 @@ class _Plane:
                 "display_name": _text(types.field("display_name")),
                 **{name: types.field(name) for name in ("metadata", "child_ids")},
             },
-            "event_type_stats": self._owned_stats(types, "type_id", self._first_id["types"]),
+            "event_type_stats": {
+                "type_id": pc.add(pc.list_parent_indices(types.field("stats")), self._first_id["types"]),
+                **self._stats(types.field("stats").flatten()),
+            },
         }
         return {
             table: {**columns, "plane": pa.repeat(self.name, len(next(iter(columns.values()))))}
@@ -141,9 +148,10 @@ class _Plane:
         line_ends = np.cumsum(self._lines.field("events").value_lengths().to_numpy())
         # Each piece carries the plane's names, so it must not be much smaller than they are.
         size = max(EVENTS_PER_PIECE, len(self._types), len(self._stat_names))
-        for first in range(0, len(self._encoded_events), size):
-            events, first_id = trace.decode_events(self._encoded_events.slice(first, size)), self._first_id["events"]
-            positions = np.arange(first, first + len(events))
+
+        def piece(first: int) -> tuple[Columns, Columns]:
+            events = trace.decode_all("ShallowEvent", self._encoded_events.slice(first, size))
+            positions, first_id = np.arange(first, first + len(events)), self._first_id["events"]
             line_of_event = np.searchsorted(line_ends, positions, side="right")
             type_of_event = pc.index_in(events.field("type"), self._types.field("key"))
             base_ns, offset_ps = line_start_ns[line_of_event], events.field("offset_ps").fill_null(0).to_numpy()
@@ -157,11 +165,15 @@ class _Plane:
                 "end_ns": base_ns + (offset_ps + events.field("duration_ps").to_numpy()) // 1000,
                 **{name: events.field(name) for name in ("offset_ps", "duration_ps", "occurrences")},
             }
-            yield columns, self._owned_stats(events, "event_id", first_id + first)
+            encoded = events.field("stats").flatten().dictionary_encode()
+            distinct = self._stats(trace.decode_all("Stat", encoded.dictionary))
+            stats = {name: pc.take(values, encoded.indices, boundscheck=False) for name, values in distinct.items()}
+            return columns, {
+                "event_id": pc.add(pc.list_parent_indices(events.field("stats")), first_id + first),
+                **stats,
+            }
 
-    def _owned_stats(self, owners: pa.StructArray, id_column: str, first_id: int) -> Columns:
-        stats = owners.field("stats")
-        return {id_column: pc.add(pc.list_parent_indices(stats), first_id), **self._stats(stats.flatten())}
+        return _made_ahead(piece, range(0, len(self._encoded_events), size))
 
     def _stats(self, stats: pa.StructArray) -> Columns:
         # Inline text and references to the plane's stat names share one dictionary.
@@ -174,6 +186,17 @@ class _Plane:
             "text_value": _labels(text_index, pa.concat_arrays([self._stat_names, _text(inline.dictionary)])),
             **{f"{kind}_value": stats.field(kind) for kind in ("int", "uint", "double", "bytes")},
         }
+
+
+def _made_ahead(make: Callable[[int], _T], firsts: range) -> Iterator[_T]:
+    """In order, and only a few ahead of their reader."""
+    with ThreadPoolExecutor(PIECES_AT_ONCE) as pool:
+        making = deque[Future[_T]]()
+        for first in firsts:
+            making.append(pool.submit(make, first))
+            if len(making) > PIECES_AT_ONCE:
+                yield making.popleft().result()
+        yield from (future.result() for future in making)
 
 
 def _texts_of(stats: Columns, name: str) -> set[str]:

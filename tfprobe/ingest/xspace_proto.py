@@ -33,9 +33,9 @@ class Trace:
         lines = self.space["planes"].values.field("lines").flatten()
         return len(lines.field("events").flatten()) > 0
 
-    def decode_events(self, encoded: pa.BinaryArray) -> pa.StructArray:
+    def decode_all(self, message: str, encoded: pa.BinaryArray) -> pa.StructArray:
         with _refusing(self.name):
-            return _decoder("Event").array_to_record_batch(encoded).to_struct_array()
+            return _decoder(message).array_to_record_batch(encoded).to_struct_array()
 
 
 def check_size(size: int, shown_as: Path) -> None:
@@ -48,8 +48,10 @@ def decode(path: Path, shown_as: Path | None = None) -> Trace:
     if not size:
         raise TfprobeError(f"{name} is empty")
     check_size(size, name)
-    with _refusing(name):
-        space = _decoder("Space").list_to_record_batch([path.read_bytes()]).to_struct_array()[0]
+    with _refusing(name), pa.memory_map(str(path)) as file:
+        bounds = pa.array([0, size], pa.int32()).buffers()[1]
+        whole = pa.Array.from_buffers(pa.binary(), 1, [None, bounds, file.read_buffer(size)])
+        space = _decoder("Space").array_to_record_batch(whole).to_struct_array()[0]
     if not any(plane["name"].as_py() for plane in space["planes"]):
         raise TfprobeError(f"{name} holds no host or device, so it is not a usable .xplane.pb trace")
     return Trace(name, space)

@@ -13,7 +13,7 @@ import pyarrow as pa
 from tfprobe.errors import writing
 from tfprobe.store.masked_columns import ColumnMask
 from tfprobe.store.run import Run
-from tfprobe.store.schema import TABLES
+from tfprobe.store.schema import LABEL, TABLES
 
 ROWS_PER_BATCH = 1 << 17
 MAX_FILES_WAITING = 4
@@ -107,7 +107,13 @@ def _save(rows: pa.Table, file: Path) -> None:
 
 
 def _repeated(value: Any, arrow_type: pa.DataType, length: int) -> pa.Array:
-    return pa.nulls(length, arrow_type) if value is None else pa.repeat(pa.array([value], arrow_type)[0], length)
+    if value is None:
+        return pa.nulls(length, arrow_type)
+    if arrow_type != LABEL:
+        return pa.repeat(pa.scalar(value, arrow_type), length)
+    # pa.repeat would copy the index once for each row.
+    zeros = pa.Array.from_buffers(pa.int32(), length, [None, pa.py_buffer(bytes(4 * length))])
+    return pa.DictionaryArray.from_arrays(zeros, pa.array([value], pa.string()), safe=False)
 
 
 def _as_type(values: Any, arrow_type: pa.DataType) -> Any:
