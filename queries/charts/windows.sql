@@ -14,7 +14,8 @@ WITH marks AS (
 SELECT window_id, process, (w.start_ns - zero_ns) / 1e9 AS seconds, (w.end_ns - w.start_ns) / 1e6 AS length_ms, events,
        steps, marks
 FROM windows w
-JOIN (SELECT run, window_id, count(*) AS events FROM events GROUP BY ALL) USING (run, window_id)
+-- To count rows, DuckDB would read every column.
+JOIN (SELECT run, window_id, count(line_id) AS events FROM events GROUP BY ALL) USING (run, window_id)
 LEFT JOIN marks USING (run, window_id)
 JOIN _named_tracks t ON t.track = track_of(w.run, w.host, w.pid)
 WHERE w.end_ns > w.start_ns

@@ -14,7 +14,7 @@ lacking AS (
     UNION ALL BY NAME
     -- An eager op has no graph, but its Python wrapper is named after it.
     SELECT op_type, coalesce(stack.file, l.file) AS file, coalesce(stack.line, l.line) AS line
-    FROM (SELECT DISTINCT track, loop_id, op_type FROM _step_ops WHERE is_eager)
+    FROM (SELECT DISTINCT track, loop_id, op_type FROM _step_ops JOIN _op_names USING (op_id) WHERE is_eager)
     JOIN loop_time l USING (track, loop_id)
     LEFT JOIN python_stacks stack ON replace(frames[-1].function, '_', '') = lower(op_type)
     WHERE EXISTS (FROM gpu_op_types) AND op_type NOT IN (SELECT op_type FROM gpu_op_types)

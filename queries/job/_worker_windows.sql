@@ -5,9 +5,9 @@ WITH tasks AS (
     SELECT run, window_id,
            any_value(regexp_extract(text_value, 'task:(\d{1,9})/', 1)::INT
                + contains(text_value, 'job:worker')::INT) AS task
-    FROM event_stats
-    SEMI JOIN _collectives USING (run, window_id)
-    WHERE pid IS NULL AND name = 'device' AND regexp_matches(text_value, '^/job:(chief|worker)/.*task:\d{1,9}/')
+    FROM _stats
+    SEMI JOIN (FROM windows SEMI JOIN _collectives USING (run, window_id) WHERE pid IS NULL) USING (run, window_id)
+    WHERE name = 'device' AND regexp_matches(text_value, '^/job:(chief|worker)/.*task:\d{1,9}/')
     GROUP BY ALL
     HAVING count(DISTINCT regexp_extract(text_value, '.*task:\d+')) = 1
 ),

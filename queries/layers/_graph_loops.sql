@@ -44,6 +44,7 @@ spanned AS (
         SELECT o.track, o.loop_id, kind, s.start_ns AS step_ns, min(o.start_ns) AS first_ns, max(o.end_ns) AS last_ns,
                NOT bool_and(contains(op_name, 'TensorListStack')) AS has_body
         FROM _step_ops o
+        JOIN (SELECT op_id, op_name FROM _op_names) USING (op_id)
         SEMI JOIN inside USING (track, loop_id, op_name)
         JOIN loops USING (track, loop_id)
         ASOF JOIN (SELECT track, start_ns FROM _traced_steps) s ON s.track = o.track AND o.start_ns >= s.start_ns

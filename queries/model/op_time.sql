@@ -16,10 +16,14 @@
 
 WITH timed AS (
     SELECT track, loop_id, op_name, 'CPU' AS device, op_type, hlo_op, file AS hlo_file, line AS hlo_line,
-           sum(self_ns) AS self_ns, avg(end_ns - start_ns) / 1e6 AS mean_ms
-    FROM _step_ops
-    JOIN _gpu_use USING (run, host)
-    WHERE is_in_gpu_step OR NOT uses_gpu
+           sum(self_ns) AS self_ns, sum(total_ns) / sum(events) / 1e6 AS mean_ms
+    FROM (
+        SELECT track, loop_id, op_id, count(*) AS events, sum(end_ns - start_ns) AS total_ns, sum(self_ns) AS self_ns
+        FROM _step_ops
+        WHERE is_own
+        GROUP BY ALL
+    )
+    JOIN _op_names USING (op_id)
     GROUP BY ALL
     UNION ALL
     SELECT track, loop_id, coalesce(op_name, name), device, op_type, hlo_op, file, line, sum(end_ns - start_ns),

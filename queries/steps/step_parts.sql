@@ -15,9 +15,6 @@ WITH claims AS (
         UNION ALL
         SELECT run, window_id, 1, start_ns, end_ns FROM kernels WHERE NOT is_collective_kernel(name)
         UNION ALL
-        SELECT run, window_id, 2, start_ns, end_ns FROM _step_ops JOIN _gpu_use USING (run, host)
-        WHERE is_in_gpu_step OR NOT uses_gpu
-        UNION ALL
         SELECT run, window_id, 3, start_ns, end_ns FROM copies
         UNION ALL
         SELECT run, window_id, 4, start_ns, end_ns FROM _collectives
@@ -28,21 +25,46 @@ WITH claims AS (
         -- In older versions those events end as soon as the graph is queued.
         SELECT run, window_id, 6, start_ns, greatest(end_ns, device_end_ns) FROM _trace_calls WHERE kind != 'marker'
         UNION ALL
-        SELECT run, window_id, 7, start_ns, end_ns FROM _host_ops WHERE role = 'input' AND op_type LIKE '%PyFunc%'
+        SELECT run, window_id, 7, start_ns, end_ns FROM _host_ops
+        SEMI JOIN (FROM _op_names WHERE op_type LIKE '%PyFunc%') USING (op_id)
+        WHERE role = 'input'
     )
+),
+cuts AS MATERIALIZED (FROM flatten_intervals('claims')),
+-- CPU ops far outnumber the other claims, so they cut nothing: one pass in the order of their starts measures how
+-- much of each cut they cover.
+covered AS (
+    SELECT key, cut_ns AS end_ns, sum(greatest(least(next_ns, busy_ns, cut_ns) - start_ns, 0)) AS cpu_ns
+    FROM (
+        SELECT key, start_ns, lead(start_ns) OVER so_far AS next_ns, max(op_end_ns) OVER so_far AS busy_ns,
+               max(cut_end_ns) OVER so_far AS cut_ns
+        FROM (
+            SELECT hash(run, window_id) AS key, start_ns, end_ns AS op_end_ns, NULL AS cut_end_ns FROM _step_ops WHERE is_own
+            UNION ALL
+            SELECT key, start_ns, start_ns, end_ns FROM cuts
+        )
+        WINDOW so_far AS (PARTITION BY key ORDER BY start_ns ROWS UNBOUNDED PRECEDING)
+    )
+    GROUP BY ALL
 ),
 pieces AS (
     SELECT key, frame_ns, depth_at(depths, 7) AS producers, depth_at(depths, 8) > 0 AS is_in_call,
            CASE
                WHEN depth_at(depths, 1) > 0 THEN 'gpu'
-               WHEN depth_at(depths, 2) > 0 THEN 'cpu'
+               WHEN is_computing THEN 'cpu'
                WHEN depth_at(depths, 3) > 0 THEN 'copy'
                WHEN depth_at(depths, 4) > 0 THEN 'collective'
                WHEN depth_at(depths, 5) > 0 THEN 'input'
                WHEN depth_at(depths, 6) > 0 THEN 'runtime'
                ELSE 'python'
            END AS claim, seconds
-    FROM (SELECT key, frame_ns, depths, sum(end_ns - start_ns) / 1e9 AS seconds FROM flatten_intervals('claims') GROUP BY ALL)
+    FROM (
+        SELECT key, frame_ns, depths, unnest([true, false]) AS is_computing,
+               unnest([sum(cpu_ns), sum(end_ns - start_ns - cpu_ns)]) / 1e9 AS seconds
+        FROM cuts JOIN covered USING (key, end_ns)
+        GROUP BY key, frame_ns, depths
+    )
+    WHERE seconds > 0
 ),
 own_python AS (
     SELECT track, loop_id, sum(time_share) FILTER (is_stepping) AS own_share

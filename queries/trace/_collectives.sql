@@ -7,5 +7,8 @@ FROM on_gpus
 UNION ALL
 SELECT run, window_id, NULL, start_ns, end_ns
 FROM _host_ops
-ANTI JOIN on_gpus USING (run, window_id)
-WHERE regexp_matches(op_type, '^Collective(Reduce|Gather|Bcast|AllToAll|Permute)')
+SEMI JOIN (
+    FROM _op_names
+    ANTI JOIN on_gpus USING (run, window_id)
+    WHERE regexp_matches(op_type, '^Collective(Reduce|Gather|Bcast|AllToAll|Permute)')
+) USING (op_id)

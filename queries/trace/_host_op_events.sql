@@ -1,4 +1,4 @@
--- about: The host events that stand for ops. Their names are in _host_types.
+-- about: The host events that stand for ops. Those of one op share an op_id, whose names are in _op_names.
 
 WITH flagged AS (
     SELECT run, window_id, event_id, bool_or(name = 'is_eager') AS is_eager,
@@ -12,8 +12,12 @@ WITH flagged AS (
     GROUP BY ALL
 )
 SELECT run, window_id, event_id, line_id, type_id, start_ns, end_ns,
-       coalesce(is_eager, eager_type IS NOT NULL) AS is_eager, coalesce(is_xla, false) AS is_xla, module_key
-FROM events
-JOIN _host_types USING (run, window_id, type_id)
+       coalesce(is_eager, is_eager_type) AS is_eager, coalesce(is_xla, false) AS is_xla, module_key,
+       hash(run, window_id, type_id, flagged.is_xla, module_key) AS op_id
+FROM _events
+JOIN (
+    SELECT run, window_id, type_id, eager_type IS NOT NULL AS is_eager_type, coalesce(graph_type, eager_type) IS NOT NULL AS is_op
+    FROM _host_types
+) USING (run, window_id, type_id)
 LEFT JOIN flagged USING (run, window_id, event_id)
-WHERE coalesce(graph_type, eager_type) IS NOT NULL OR flagged.is_xla
+WHERE is_op OR flagged.is_xla

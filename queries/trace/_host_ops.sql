@@ -21,19 +21,19 @@ gpu_op_names AS (
     SELECT run, window_id, op_name FROM _host_types SEMI JOIN _gpu_work USING (run, window_id, type_id)
 ),
 types AS (
-    SELECT t.*, gpu_op_names.run IS NOT NULL AS is_on_gpu
-    FROM _host_types t
+    SELECT op_id, is_input, is_bookkeeping, gpu_op_names.run IS NOT NULL AS is_on_gpu
+    FROM _host_types
+    JOIN (SELECT run, window_id, type_id, op_id FROM _op_names) USING (run, window_id, type_id)
     LEFT JOIN gpu_op_names USING (run, window_id, op_name)
 ),
 host_threads AS (
-    SELECT run, host, rank, pid, window_id, line_id, name LIKE 'tf_data%' AS makes_input,
+    SELECT run, window_id, line_id, name LIKE 'tf_data%' AS makes_input,
            name LIKE 'tf_gpu_private%' AS only_launches,
            name NOT LIKE 'tf\_%' ESCAPE '\' AND launching.run IS NOT NULL AS launches_from_python
     FROM lines
     LEFT JOIN (SELECT DISTINCT run, window_id, line_id FROM _gpu_work) launching USING (run, window_id, line_id)
 )
-SELECT run, host, rank, pid, window_id, start_ns, end_ns, coalesce(made_from, op_name) AS op_name,
-       coalesce(made_from_type, op_type) AS op_type, is_eager, is_xla, if(is_xla, op_name, NULL) AS hlo_op, file, line,
+SELECT run, window_id, op_id, start_ns, end_ns, is_eager,
        greatest(end_ns - start_ns - coalesce(children_ns, 0), 0) AS self_ns,
        CASE
            WHEN makes_input OR is_input OR is_in_input THEN 'input'
@@ -44,11 +44,6 @@ SELECT run, host, rank, pid, window_id, start_ns, end_ns, coalesce(made_from, op
        -- A window can miss the start of a tf.data call, so not looking like input does not make an op the model's.
        coalesce(is_in_gpu_graph, false) OR (is_eager AND launches_from_python) AS is_in_gpu_step
 FROM _placed_ops
-JOIN types USING (run, window_id, type_id)
+JOIN types USING (op_id)
 JOIN host_threads USING (run, window_id, line_id)
 LEFT JOIN in_children USING (run, window_id, event_id)
-LEFT JOIN (
-    SELECT run, window_id, module_key(module, program_id) AS module_key, hlo_op AS op_name, op_name AS made_from,
-           op_type AS made_from_type, file, line
-    FROM hlo_instructions
-) USING (run, window_id, module_key, op_name)

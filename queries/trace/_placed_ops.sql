@@ -13,7 +13,9 @@ WITH gpu_executors AS (
     WHERE activity.start_ns <= end_ns
 ),
 spans AS (
-    SELECT *, greatest(end_ns, start_ns + 1) AS op_until_ns FROM _host_op_events
+    SELECT run, window_id, event_id, line_id, op_id, start_ns, end_ns, is_eager,
+           greatest(end_ns, start_ns + 1) AS op_until_ns
+    FROM _host_op_events
     UNION ALL BY NAME
     SELECT run, window_id, line_id, start_ns, if(is_input, end_ns + 1, NULL) AS input_until_ns,
            if(is_called_from_python OR gpu_executors.run IS NOT NULL, end_ns + 1, NULL) AS gpu_step_until_ns
@@ -25,7 +27,7 @@ spans AS (
     FROM _other_events
     WHERE name LIKE 'Iterator::%' OR name LIKE 'InstantiatedCapturedFunction::%'
 )
-SELECT run, window_id, event_id, line_id, type_id, start_ns, end_ns, is_eager, is_xla, module_key,
+SELECT run, window_id, event_id, line_id, op_id, start_ns, end_ns, is_eager,
        start_ns < max(input_until_ns) OVER before AS is_in_input,
        start_ns < max(gpu_step_until_ns) OVER before AS is_in_gpu_graph,
        start_ns < max(op_until_ns) OVER before

@@ -11,16 +11,21 @@
 -- self_share: Its part of all self time on that device
 
 WITH timed AS (
-    SELECT run, host, rank, pid, op_name, op_type, 'CPU' AS device, role, end_ns - start_ns AS total_ns, self_ns
-    FROM _host_ops
+    SELECT run, host, rank, pid, op_name, op_type, 'CPU' AS device, role, events, total_ns, self_ns
+    FROM (
+        SELECT op_id, role, count(*) AS events, sum(end_ns - start_ns) AS total_ns, sum(self_ns) AS self_ns
+        FROM _host_ops
+        GROUP BY ALL
+    )
+    JOIN _op_names USING (op_id)
     UNION ALL
-    SELECT run, host, rank, pid, coalesce(op_name, name), op_type, device, 'compute', end_ns - start_ns,
+    SELECT run, host, rank, pid, coalesce(op_name, name), op_type, device, 'compute', 1, end_ns - start_ns,
            end_ns - start_ns
     FROM kernels
 ),
 summed AS (
     SELECT run, host, rank, pid, op_name, op_type, device, role,
-           count(*) AS executions, sum(total_ns) / 1e6 AS total_ms, sum(self_ns) / 1e6 AS self_ms
+           sum(events)::BIGINT AS executions, sum(total_ns) / 1e6 AS total_ms, sum(self_ns) / 1e6 AS self_ms
     FROM timed
     GROUP BY ALL
 )

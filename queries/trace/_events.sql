@@ -1,0 +1,8 @@
+-- about: The one pass over all events, which reads only their numbers. It leaves out the bookkeeping of a host's thread
+--   pools, and tfprobe's own step markers, which are for TensorBoard.
+
+SELECT run, window_id, event_id, line_id, type_id, start_ns, end_ns
+FROM events
+ANTI JOIN (
+    FROM event_types WHERE plane LIKE '/host:%' AND regexp_matches(name, '^ThreadpoolListener::|^TraceContext \(tfprobe\)')
+) USING (run, window_id, type_id)
