@@ -13,7 +13,7 @@ from .older_pythons import drop_catching_frame
 from .spool import Spool, describe, raised_by_signal_handler
 
 Enter = Callable[[tuple[Any, ...], dict[str, Any]], Any]
-Leave = Callable[[Any], None]
+Leave = Callable[[Any], object]
 
 # Warnings skip frames whose file is named like importlib's, and TensorFlow's errors those named like its own.
 _HIDDEN_FILE = f"{__file__} (hidden like importlib._bootstrap and tensorflow/python)"
@@ -31,29 +31,50 @@ def guarded(spool: Spool, signal: str, function: Callable[..., Any], always: boo
         try:
             return function(*args) if spool.working or always else None
         except Exception as error:
-            if raised_by_signal_handler(error):
+            if not _is_noted(spool, signal, error):
                 raise
-            spool.notice(signal, describe(error))
             return None
 
     return call
 
 
-def watched(original: Callable[..., Any], enter: Enter, leave: Leave | None = None) -> Callable[..., Any]:
-    """Call `enter` before the original and, if that returned something, `leave` with it afterwards."""
+def _is_noted(spool: Spool, signal: str, error: Exception) -> bool:
+    """False if the error is the program's own."""
+    if raised_by_signal_handler(error):
+        return False
+    spool.notice(signal, describe(error))
+    return True
+
+
+def _watched(
+    original: Callable[..., Any], spool: Spool, signal: str, enter: Enter, leave: Leave | None, always: bool
+) -> Callable[..., Any]:
+    """Call `enter` before the original and, if that returned something, `leave` with it afterwards.
+
+    Both are guarded here and not by `guarded`, since a step finds the caches cold and pays for each frame.
+    """
 
     # wraps() also copies __module__, by which AutoGraph knows to leave the function unconverted.
     @functools.wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        token = enter(args, kwargs)
+        try:
+            token = enter(args, kwargs) if spool.working or always else None
+        except Exception as fault:
+            token = None
+            if not _is_noted(spool, signal, fault):
+                raise
         try:
             return original(*args, **kwargs)
         except BaseException as error:
             drop_catching_frame(error)
             raise
         finally:
-            if leave and token is not None:
-                leave(token)
+            if token is not None and leave and (spool.working or always):
+                try:
+                    leave(token)
+                except Exception as fault:
+                    if not _is_noted(spool, signal, fault):
+                        raise
 
     function: Any = wrapper
     function.__code__ = function.__code__.replace(co_filename=_HIDDEN_FILE)
@@ -71,28 +92,26 @@ def watch(
 
     An owner given as text is a name inside TensorFlow, as for `tf_object`.
     """
-    hooks = guarded(spool, signal, enter, always), leave and guarded(spool, signal, leave, always)
-    guarded(spool, signal, _wrap)(spool, owner, name, hooks)
+    guarded(spool, signal, _wrap)(spool, owner, name, lambda one: _watched(one, spool, signal, enter, leave, always))
 
 
 def watch_getter(spool: Spool, signal: str, owner: type, name: str, enter: Enter) -> None:
-    def wrap() -> None:
-        base = next(base for base in owner.__mro__ if name in vars(base))
-        original = vars(base)[name]
-        replace(spool, base, name, original.getter(watched(original.fget, guarded(spool, signal, enter))))
-
-    guarded(spool, signal, wrap)()
+    guarded(spool, signal, _wrap)(
+        spool, owner, name, lambda one: _watched(one, spool, signal, enter, None, False), True
+    )
 
 
-def _wrap(spool: Spool, owner: Any, name: str, hooks: tuple[Enter, Leave | None]) -> None:
+def _wrap(spool: Spool, owner: Any, name: str, watched: Callable[[Any], Any], is_getter: bool = False) -> None:
     owner = tf_object(owner) if isinstance(owner, str) else owner
     # On the class that defines it: Keras takes a method that differs from its base's for the user's own.
     owner = next((base for base in getattr(owner, "__mro__", ()) if name in vars(base)), owner)
     original = getattr(owner, name)
-    if isinstance(original, property) and original.fset:
-        replacement: Any = original.setter(watched(original.fset, *hooks))
+    if is_getter:
+        replacement = original.getter(watched(original.fget))
+    elif isinstance(original, property) and original.fset:
+        replacement = original.setter(watched(original.fset))
     else:
-        replacement = watched(original, *hooks)
+        replacement = watched(original)
     # Pickle finds a function through the module that defines it.
     home = sys.modules.get(getattr(original, "__module__", None) or "")
     for holder in {owner, home} if getattr(home, name, None) is original else {owner}:
@@ -121,8 +140,8 @@ def tf_object(name: str) -> Any:
 class ImportWatcher:
     """A meta path finder that reports when the program begins to import each named module, and when it has."""
 
-    def __init__(self, began: Callable[[], None], callbacks: dict[str, Callable[[ModuleType], None]]) -> None:
-        self._began, self._callbacks = began, callbacks
+    def __init__(self, spool: Spool, began: Callable[[], None], callbacks: dict[str, Callable[[Any], None]]) -> None:
+        self._spool, self._began, self._callbacks = spool, began, callbacks
 
     def report_loaded(self) -> None:
         for name in list(self._callbacks):
@@ -136,7 +155,8 @@ class ImportWatcher:
         specs = (finder.find_spec(name, path, target) for finder in later_finders if hasattr(finder, "find_spec"))
         spec = next(filter(None, specs), None)
         if spec and hasattr(spec.loader, "__dict__") and hasattr(spec.loader, "exec_module"):
-            spec.loader.exec_module = watched(spec.loader.exec_module, self._importing, self._imported)  # type: ignore[union-attr, method-assign]
+            load = _watched(spec.loader.exec_module, self._spool, name, self._importing, self._imported, True)  # type: ignore[union-attr]
+            vars(spec.loader)["exec_module"] = load
         return spec
 
     def _importing(self, args: tuple[Any, ...], _: dict[str, Any]) -> Any:

@@ -39,6 +39,8 @@ from .windows.profiler import Profiler
 from .windows.schedule import Windows
 
 FLUSH_NS = SECOND // 2
+# After its first calls, a quick loop is asked only this often whether a window, a census or its end is due.
+CLOSELY_WATCHED_CALLS, LOOP_REST_NS = 100, SECOND // 20
 
 
 class Recorder:
@@ -118,6 +120,8 @@ class Recorder:
         if self._windows.is_open and not was_open:
             # It may have to be cut soon.
             self._wake.set()
+        if loop.calls >= CLOSELY_WATCHED_CALLS and not self._windows.policy.COUNTS_STEPS and not self._stopper.is_trial:
+            loop.rest_until_ns = self._spool.now() + LOOP_REST_NS
 
     def _note_job(self) -> None:
         """Not sooner, since a script can set TF_CONFIG itself."""

@@ -32,7 +32,7 @@ class Spool:
         self.folder = folder
         with io.open(os.path.join(folder, SWITCH), "rb") as switch:
             self.options: dict[str, Any] = json.load(switch)
-        self._clock_offset_ns: int = self.options["clock_offset_ns"]
+        self.clock_offset_ns: int = self.options["clock_offset_ns"]
         self.began_ns: int = self.options["began_ns"]
         self._read_budget()
         # By table, what makes its last rows. The argument says whether more flushes are expected.
@@ -51,7 +51,7 @@ class Spool:
 
     def now(self) -> int:
         """The host's clock: Unix nanoseconds at the run's start, and monotonic from there."""
-        return time.monotonic_ns() + self._clock_offset_ns
+        return time.monotonic_ns() + self.clock_offset_ns
 
     def add(self, table: str, /, **row: Any) -> None:
         if self.working:

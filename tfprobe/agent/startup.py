@@ -44,6 +44,7 @@ class Agent:
         on_tensorflow = guarded(spool, "TensorFlow", self._watch_tensorflow)
         on_keras = guarded(spool, "Keras", self._watch_keras)
         self._imports = ImportWatcher(
+            spool,
             guarded(spool, "--duration", lambda: spool.mark(IMPORTING)),
             {"tensorflow": on_tensorflow, "keras": on_keras, "tf_keras": on_keras},
         )

@@ -53,6 +53,7 @@ def is_user_file(file: str, main_file: str | None) -> bool:
     return not _LIBRARY.search(file)
 
 
+@functools.lru_cache(maxsize=4096)
 def is_framework_file(file: str) -> bool:
     return bool(_FRAMEWORK.search(file))
 

@@ -139,8 +139,8 @@ def _full_collections() -> int:
 @functools.lru_cache(maxsize=1024)
 def _is_collecting(code: CodeType, offset: int) -> bool:
     """Whether the instruction is a call of gc.collect()."""
-    before = [one for one in dis.get_instructions(code) if one.offset <= offset and one.opname not in _BESIDE_CALLS]
-    return [one.argval for one in before[-2:]] == ["gc", "collect"]
+    before = itertools.takewhile(lambda one: one.offset <= offset, dis.get_instructions(code))
+    return [one.argval for one in before if one.opname not in _BESIDE_CALLS][-2:] == ["gc", "collect"]
 
 
 def _activity(roles: set[str], under_user: set[str], has_producer: bool) -> str:

@@ -15,7 +15,7 @@ def watch_imports(spool: Spool, spans: Spans) -> None:
     def open_span(name: str) -> Opened | None:
         if name in sys.modules:
             return None
-        if spans.thread().stack[-1].kind != "import":
+        if spans.local.thread.stack[-1].kind != "import":
             note_main_file()
             return spans.open("import")
         # Past this function, its guard and __enter__.

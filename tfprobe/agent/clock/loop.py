@@ -1,9 +1,12 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 from ..spool import SECOND
+from ..user_code import NOWHERE, Site
+from .timeline import Span
 
 SLOWDOWN = 1.5
 
@@ -11,8 +14,13 @@ SLOWDOWN = 1.5
 class Loop:
     """What the agent remembers of one function called from one place."""
 
-    def __init__(self, loop_id: int = -1, kind: str = "") -> None:
-        self.id, self.kind = loop_id, kind
+    def __init__(self, loop_id: int = -1, kind: str = "", site: Site = NOWHERE) -> None:
+        self.id, self.kind, self.step_span = loop_id, kind, Span("step", loop_id, *site)
+        # Until then its steps are only timed, unless a window is open.
+        self.rest_until_ns = 0
+        # The function that it last ran, if running that again is no news, with the id of its graph.
+        self.usual_function: Callable[[], Any] = type(None)
+        self.usual_graph_id: int | None = None
         # Whether it was seen to take gradients.
         self.trains = kind == "fit"
         self.calls = 0

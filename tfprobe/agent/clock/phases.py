@@ -29,6 +29,7 @@ _CALLBACKS = [
 class Phases:
     def __init__(self, spool: Spool, spans: Spans) -> None:
         self._spool, self._spans = spool, spans
+        self._open_input, self._open_wait = spans.opener_of_part("input"), spans.opener_of_part("step", entries=0)
 
     def watch_tensorflow(self) -> None:
         self._is_eager = tf_object("eager.context").executing_eagerly
@@ -52,7 +53,7 @@ class Phases:
         for method, kind in KERAS_KINDS.items():
             self._watch("Keras' calls", keras.Model, method, lambda *_, kind=kind: spans.open(kind))
         for method in _CALLBACKS:
-            self._watch("callback times", callbacks, method, lambda *_: spans.open_part("callbacks"))
+            self._watch("callback times", callbacks, method, spans.opener_of_part("callbacks"))
         for method in ("save", "save_weights", "load_weights", "export"):
             optional("checkpoint times", keras.Model, method, self._saves)
         optional("checkpoint times", module("saving.saving_lib"), "save_model", self._saves)
@@ -65,21 +66,21 @@ class Phases:
         watch(self._spool, signal, owner, name, enter, self._spans.close)
 
     def _traces(self, *_: Any) -> Opened | None:
-        if self._spans.thread().stack[-1].kind == "tracing":
+        if self._spans.local.thread.stack[-1].kind == "tracing":
             return None
         self._spans.note_first_call()
         return self._spans.open("tracing")
 
-    def _fetches(self, *_: Any) -> Opened | None:
-        outer = self._spans.thread().stack[-1]
-        if outer.kind == "input" or not self._is_eager():
-            return None
-        return self._spans.open_part("input") if outer.kind in KERAS_CALLS else self._spans.open("input")
+    def _fetches(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Opened | None:
+        outer = self._spans.local.thread.stack[-1]
+        if outer.kind in KERAS_CALLS and (outer.loop_id is not None or self._is_eager()):
+            return self._open_input(args, kwargs)
+        return self._spans.open("input") if outer.kind != "input" and self._is_eager() else None
 
     def _saves(self, *_: Any) -> Opened | None:
         return self._spans.open("checkpoints")
 
-    def _reads_results(self, args: tuple[Any, ...], _: dict[str, Any]) -> Opened | None:
+    def _reads_results(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Opened | None:
         # tf_keras passes tensors, whose truth would be their value.
-        has_results = args and args[0] is not None and self._spans.thread().stack[-1].loop_id is not None
-        return self._spans.open_part("step", entries=0) if has_results else None
+        has_results = args and args[0] is not None and self._spans.local.thread.stack[-1].loop_id is not None
+        return self._open_wait(args, kwargs) if has_results else None

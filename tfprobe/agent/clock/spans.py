@@ -9,7 +9,7 @@ import _thread
 import contextlib
 import functools
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..cadence import Cadence
@@ -38,6 +38,11 @@ _TFPROBE = Span("tfprobe")
 Opened = tuple[Thread, int]
 
 
+class _Local(_thread._local):
+    def __init__(self) -> None:
+        self.thread = Thread()
+
+
 class Spans:
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
@@ -46,10 +51,9 @@ class Spans:
 
     def forget(self) -> None:
         """Starts afresh, as a forked child must: what was open is its parent's."""
-        self._local = _thread._local()
-        self._home = self.followed = self.thread()
+        self.local = _Local()
+        self._home = self.followed = self.local.thread
         self._folding = _thread.allocate_lock()
-        # A time, a CPU time and, unless it is a cut, the new span, its entries and its thread.
         self._changes: deque[tuple[Any, ...]] = deque()
         self._keras_loops: dict[Span, int] = {}
         self._cut_ns = self._catch_up_ns = self._spool.now()
@@ -59,16 +63,9 @@ class Spans:
         # When there was last something new to see.
         self.news_ns: int | None = None
 
-    def thread(self) -> Thread:
-        try:
-            thread: Thread = self._local.thread
-        except AttributeError:
-            thread = self._local.thread = Thread()
-        return thread
-
-    def open(self, kind: str, site: Site | None = None, loop_id: int | None = None, entries: int = 1) -> Opened | None:
+    def open(self, kind: str, site: Site | None = None, loop_id: int | None = None) -> Opened | None:
         """The site defaults to the user's line that led here. None if the span is a part of the one around it."""
-        thread = self.thread()
+        thread = self.local.thread
         outer = thread.stack[-1]
         if outer.kind in _OPENS_INSIDE and kind not in _OPENS_INSIDE[outer.kind]:
             return None
@@ -81,53 +78,75 @@ class Spans:
                 thread.stack[:] = [PYTHON if entry.kind == "import" else entry for entry in thread.stack]
         if kind in KERAS_CALLS:
             span = span._replace(loop_id=self._keras_loops.get(span))
-        return self._push(thread, span, entries)
+        return self.move((thread, len(thread.stack)), span, 1)
 
-    def open_part(self, kind: str, entries: int = 1) -> Opened | None:
-        """What Keras does for its loop has the line and the loop of that call. None outside one."""
-        thread = self.thread()
-        outer = thread.stack[-1]
-        if outer.kind == kind or (outer.kind not in KERAS_CALLS and outer.kind != "callbacks"):
-            return None
-        return self._push(thread, Span(kind, outer.loop_id, outer.file, outer.line), entries)
+    def opener_of_part(self, kind: str, entries: int = 1) -> Callable[[Any, Any], Opened | None]:
+        """What Keras does for its loop has the line and the loop of that call. Outside one, nothing is opened."""
+        around = {*KERAS_CALLS, "callbacks"} - {kind}
 
-    def open_step(self, loop: Loop, site: Site) -> Opened | None:
-        thread = self.thread()
+        def open_part(_args: Any, _kwargs: Any) -> Opened | None:
+            thread = self.local.thread
+            outer_kind, loop_id, file, line = thread.stack[-1]
+            if outer_kind not in around:
+                return None
+            return self.move((thread, len(thread.stack)), tuple.__new__(Span, (kind, loop_id, file, line)), entries)
+
+        return open_part
+
+    def open_step(self, loop: Loop, now: int) -> Opened | None:
+        thread = self.local.thread
         outer = thread.stack[-1]
-        if (
-            outer.kind in KERAS_CALLS
-            and outer.loop_id != loop.id
-            and (outer.loop_id is None or outer.kind == loop.kind)
-        ):
-            self._keras_loops[outer._replace(loop_id=None)] = loop.id
-            thread.stack[-1] = outer._replace(loop_id=loop.id)
-        thread.note_step(loop, self._spool.now())
-        return self.open("step", site, loop.id)
+        thread.note_step(loop, now)
+        if outer.kind in KERAS_CALLS:
+            if outer.loop_id != loop.id and (outer.loop_id is None or outer.kind == loop.kind):
+                self._keras_loops[outer._replace(loop_id=None)] = loop.id
+                thread.stack[-1] = outer._replace(loop_id=loop.id)
+        elif outer is not PYTHON:
+            return self.open("step", loop.step_span[2:], loop.id)
+        return self.move((thread, len(thread.stack)), loop.step_span, 1)
 
     def note_first_call(self) -> None:
         """The rest of this thread's step goes into making and running a new graph."""
-        thread = self.thread()
+        thread = self.local.thread
         if thread.stack[-1].kind == "step":
-            thread.stack[-1] = thread.stack[-1]._replace(kind="first_call")
-            self._changed(thread, self._spool.now(), 1)
+            self.move((thread, len(thread.stack) - 1), thread.stack[-1]._replace(kind="first_call"), 1)
 
-    def close(self, opened: Opened) -> None:
-        """Also closes any span inside it that an interrupt left open."""
-        thread, depth = opened
-        now = self._spool.now()
-        if thread is not self.followed:
-            thread.note_work(now, self.followed)
-        del thread.stack[depth:]
-        self._changed(thread, now, 0)
+    def move(self, place: Opened, span: Span | None = None, entries: int = 0) -> Opened:
+        """Closes whatever is open at that place, with all that an interrupt left open inside it, and opens the span.
+
+        It runs ten times a step, so it calls nothing on the followed thread's way.
+        """
+        thread, depth = place
+        now, stack, followed = time.monotonic_ns() + self._spool.clock_offset_ns, thread.stack, self.followed
+        if thread is not followed:
+            thread.note_work(now, followed)
+        stack[depth:] = (span,) if span else ()
+        if (
+            thread is not followed
+            and span
+            and span is not _TFPROBE
+            and thread.outranks(followed, now, thread is self._home)
+        ):
+            followed = self.followed = thread
+        thread.changed_ns = now
+        if thread is followed and self._spool.working:
+            span = stack[-1]
+            cpu_ns = time.process_time_ns() if span is PYTHON or self._current is PYTHON else 0
+            self._current = span
+            self._changes.append((now, cpu_ns, span, entries, thread.tid))
+        if now >= self._catch_up_ns:
+            self.catch_up()
+        return place
+
+    close = move
 
     @contextlib.contextmanager
     def own_work(self) -> Iterator[None]:
         """For the agent's pauses on a thread of the program's."""
-        thread = self.thread()
-        thread.stack.append(_TFPROBE)
-        opened = thread, len(thread.stack) - 1
+        thread = self.local.thread
+        opened = thread, len(thread.stack)
         try:
-            self._changed(thread, self._spool.now(), 1)
+            self.move(opened, _TFPROBE, 1)
             yield
         finally:
             self.close(opened)
@@ -135,8 +154,10 @@ class Spans:
     def follow_home(self) -> None:
         """For when the followed thread has ended, or has nothing of the user's left to run."""
         if self.followed is not self._home and len(self.followed.stack) == 1:
-            self.followed = self._home
-            self._changed(self._home, self._spool.now(), 0)
+            home = self.followed = self._home
+            # Its stack is its own to change, so this only tells where it stands.
+            home.changed_ns, self._current = self._spool.now(), home.stack[-1]
+            self._changes.append((home.changed_ns, time.process_time_ns(), self._current, 0, home.tid))
 
     def cut(self) -> int:
         """Ends the stretch, and returns when."""
@@ -164,26 +185,6 @@ class Spans:
         self.cut()
         self._fold(may_wait=True, is_last=True)
 
-    def _push(self, thread: Thread, span: Span, entries: int) -> Opened:
-        now, followed = self._spool.now(), self.followed
-        if thread is not followed:
-            thread.note_work(now, followed)
-        thread.stack.append(span)
-        if thread is not followed and thread.outranks(followed, now, thread is self._home):
-            self.followed = thread
-        self._changed(thread, now, entries)
-        return thread, len(thread.stack) - 1
-
-    def _changed(self, thread: Thread, now: int, entries: int) -> None:
-        thread.changed_ns = now
-        if thread is self.followed and self._spool.working:
-            span = thread.stack[-1]
-            cpu_ns = time.process_time_ns() if span is PYTHON or self._current is PYTHON else 0
-            self._current = span
-            self._changes.append((now, cpu_ns, span, entries, thread.tid))
-        if now >= self._catch_up_ns:
-            self.catch_up()
-
     def _before_flush(self, is_routine: bool) -> None:
         if not is_routine or self._spool.now() - self._cut_ns >= self.pause_ns():
             self._cut_ns = self._spool.now()
@@ -200,9 +201,8 @@ class Spans:
                 return
             timeline = self._timeline
             timeline.long_ns, now = self.pause_ns(), self._spool.now()
-            for _ in range(len(self._changes)):
-                change = self._changes.popleft()
-                (timeline.cut if len(change) == 2 else timeline.change)(*change)
+            take = self._changes.popleft
+            timeline.follow(take() for _ in range(len(self._changes)))
             timeline.settle(now)
             if is_last:
                 self._has_ended = True

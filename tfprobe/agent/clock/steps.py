@@ -19,6 +19,7 @@ from ..windows.profiler import Profiler
 from .calls import CallLog
 from .loop import Loop
 from .spans import Opened, Spans
+from .timeline import Span
 
 MAX_LOOPS = 1000
 # A function that retraces would otherwise have its near-identical graphs read without end.
@@ -29,9 +30,8 @@ MAX_SHAPES = 10_000
 class _Call:
     __slots__ = ("concrete_function", "function", "loop", "opened", "session_run", "shapes", "start_ns")
 
-    def __init__(self, loop: Loop, opened: Opened | None, start_ns: int) -> None:
-        self.loop, self.opened, self.start_ns = loop, opened, start_ns
-        self.function: Any = None
+    def __init__(self, loop: Loop, opened: Opened | None, start_ns: int, function: Any) -> None:
+        self.loop, self.opened, self.start_ns, self.function = loop, opened, start_ns, function
         self.concrete_function: Any = None
         self.session_run: tuple[Any, Any] | None = None
         # Of its tensors, if its graph or XLA has not met them before.
@@ -59,6 +59,8 @@ class StepClock:
         self._loop_ids = itertools.count(self._spool.first_id)
         self._last_end_ns = 0
         self._running: dict[int, _Call] = {}
+        # The last that Keras took itself. Its next one need not walk the stack to learn its loop.
+        self._keras_step: tuple[Span | None, Callable[[], Any], Loop] = None, type(None), Loop()
         self._graph_ids: weakref.WeakKeyDictionary[Any, int | None] = weakref.WeakKeyDictionary()
         # XLA compiles a graph of open shapes anew for each that it meets.
         self._compiled_shapes: weakref.WeakKeyDictionary[Any, set[Any]] = weakref.WeakKeyDictionary()
@@ -68,8 +70,8 @@ class StepClock:
     def watch_tensorflow(self) -> None:
         self._is_eager = tf_object("eager.context").executing_eagerly
         functions, concrete = "eager.def_function:Function", "eager.function:ConcreteFunction"
-        self._watch(functions, "__call__", lambda args, _: self._enter_function(args[0], args[0]._name))
-        self._watch(concrete, "__call__", lambda args, _: self._enter_function(args[0], args[0].graph.name))
+        self._watch(functions, "__call__", self._enter_function)
+        self._watch(concrete, "__call__", self._enter_concrete_function)
         self._watch("eager.backprop:GradientTape", "gradient", self._enter_gradient)
         self._watch("client.session:BaseSession", "run", self._enter_session)
         watch(self._spool, "op placements", concrete, "_call_flat", self._graph_runs)
@@ -96,11 +98,18 @@ class StepClock:
             call.loop.trains = True
         return entered
 
-    def _enter_function(self, function: Any, name: str) -> _Call | None:
-        call = self._enter_eagerly("function", name)
-        if call:
-            call.function = function
+    def _enter_function(self, args: tuple[Any, ...], _: dict[str, Any]) -> _Call | None:
+        function, stack = args[0], self._spans.local.thread.stack
+        keras_call, keras_function, loop = self._keras_step
+        if stack[-1] is keras_call and function is keras_function():
+            return self._begin(loop, function)
+        call = self._enter("function", function._name, function) if self._is_eager() else None
+        if call and call.opened and stack[-2].kind == call.loop.kind:
+            self._keras_step = stack[-2], weakref.ref(function), call.loop
         return call
+
+    def _enter_concrete_function(self, args: tuple[Any, ...], _: dict[str, Any]) -> _Call | None:
+        return self._enter("function", args[0].graph.name, args[0]) if self._is_eager() else None
 
     def _enter_session(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call | None:
         call = self._enter("session", "Session.run")
@@ -110,28 +119,31 @@ class StepClock:
                 self._spans.note_first_call()
         return call
 
-    def _enter(self, kind: str, function: str) -> _Call | None:
-        thread = _thread.get_ident()
-        if thread in self._running:
+    def _enter(self, kind: str, name: str, function: Any = None) -> _Call | None:
+        if _thread.get_ident() in self._running:
             return None
         keras_kind, site = keras_caller()
-        key = (keras_kind or kind, function, site)
+        key = (keras_kind or kind, name, site)
         loop = self._loops.get(key) or self._new_loop(key, is_eager=kind == "eager")
-        if not loop:
-            return None
-        self._before_call(loop)
-        call = self._running[thread] = _Call(loop, self._spans.open_step(loop, site), self._spool.now())
+        return self._begin(loop, function) if loop else None
+
+    def _begin(self, loop: Loop, function: Any) -> _Call:
+        now = self._spool.now()
+        if now >= loop.rest_until_ns or self._profiler.is_recording:
+            self._before_call(loop)
+            now = self._spool.now()
+        call = self._running[_thread.get_ident()] = _Call(loop, self._spans.open_step(loop, now), now, function)
         return call
 
     def _new_loop(self, key: tuple[str, str, Site], is_eager: bool) -> Loop | None:
         if len(self._loops) >= MAX_LOOPS:
             self._spool.notice("some steps", f"only the first {MAX_LOOPS} call sites are timed")
             return None
-        new_loop = Loop(next(self._loop_ids), key[0])
+        new_loop = Loop(next(self._loop_ids), key[0], key[2])
         loop = self._loops.setdefault(key, new_loop)
         if loop is new_loop:
             kind, function, (file, line) = key
-            tid = self._spans.thread().tid
+            tid = self._spans.local.thread.tid
             self._spool.add("loops", loop_id=loop.id, kind=kind, function=function, file=file, line=line, tid=tid)
             if is_eager:
                 with self._spans.own_work():
@@ -144,6 +156,8 @@ class StepClock:
         if not call:
             return
         function = call.concrete_function = args[0]
+        if function is call.loop.usual_function():
+            return
         met = self._compiled_shapes.get(function) if function in self._graph_ids else set()
         if met is not None:
             shapes = tuple(tensor._shape_tuple() for tensor in args[1] if hasattr(tensor, "_shape_tuple"))
@@ -156,7 +170,8 @@ class StepClock:
         self._running.pop(_thread.get_ident(), None)
         if call.opened:
             self._spans.close(call.opened)
-        graph_id, built_graph = self._graph_of(call)
+        is_usual = call.concrete_function is not None and call.concrete_function is loop.usual_function()
+        graph_id, built_graph = (loop.usual_graph_id, False) if is_usual else self._graph_of(call)
         # A first call pays for more than its graph, and an eager one has none.
         stands_alone = not loop.calls or self._profiler.is_recording
         self._log.add(loop.id, call.start_ns, end_ns, graph_id, built_graph, stands_alone)
@@ -165,7 +180,7 @@ class StepClock:
         if loop.calls == 1:
             with self._spans.own_work():
                 self._after_first_call()
-        elif self._graphs.is_due and not self._profiler.is_recording:
+        elif end_ns >= self._graphs.due_ns and not self._profiler.is_recording:
             with self._spans.own_work():
                 guarded(self._spool, "op placements", self._graphs.read_on)()
 
@@ -194,6 +209,8 @@ class StepClock:
             shapes = ", ".join(map(str, call.shapes[:4]))
             self._spool.add("compilations", loop_id=loop.id, start_ns=call.start_ns, shapes=shapes)
             is_new = True
+        if function not in self._compiled_shapes:
+            loop.usual_function, loop.usual_graph_id = weakref.ref(function), self._graph_ids[function]
         return self._graph_ids[function], is_new
 
     def _read(self, loop: Loop, reader: Callable[..., int], *source: Any) -> int | None:

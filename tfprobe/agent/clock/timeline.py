@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 
 class Span(NamedTuple):
@@ -30,17 +30,20 @@ class Timeline:
         self._cuts: list[tuple[int, int]] = []
         self.long_ns = 0
 
-    def change(self, time_ns: int, cpu_ns: int, span: Span, entries: int, tid: int) -> None:
-        is_long = time_ns - self._changed_ns >= self.long_ns
-        if is_long or self._cuts:
-            self.settle(time_ns)
-        self._count(time_ns, cpu_ns)
-        if is_long or tid != self._tid:
-            self._end_stretch()
-        self._span, self._entries, self._tid, self._changed_ns = span, entries, tid, self._counted_ns
-
-    def cut(self, time_ns: int, cpu_ns: int) -> None:
-        self._cuts.append((time_ns, cpu_ns))
+    def follow(self, changes: Iterable[tuple[Any, ...]]) -> None:
+        """Each is a time, a CPU time and, unless it is a cut, the new span, its entries and its thread."""
+        for change in changes:
+            if len(change) == 2:
+                self._cuts.append(change)
+                continue
+            time_ns, cpu_ns, span, entries, tid = change
+            is_long = time_ns - self._changed_ns >= self.long_ns
+            if is_long or self._cuts:
+                self.settle(time_ns)
+            self._count(time_ns, cpu_ns)
+            if is_long or tid != self._tid:
+                self._end_stretch()
+            self._span, self._entries, self._tid, self._changed_ns = span, entries, tid, self._counted_ns
 
     def settle(self, now_ns: int) -> None:
         """Writes every stretch that has been cut."""

@@ -41,7 +41,7 @@ class Stopper:
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
         self._duration_ns = (spool.options["duration_seconds"] or 0) * SECOND
-        self._is_trial = spool.options["trial"] is not None
+        self.is_trial = spool.options["trial"] is not None
         self._settlings: dict[Loop, Settling] = {}
         self._is_stepping = self._has_enough = self._is_asked = self._has_stopped = False
 
@@ -49,7 +49,7 @@ class Stopper:
         self._is_asked = self._is_stepping and self._spool.has_mark(STOP.format(pid=os.getpid()))
 
     def at_step(self, loop: Loop) -> None:
-        if not (self._duration_ns or self._is_trial) or loop.calls < WARM_UP_CALLS:
+        if not (self._duration_ns or self.is_trial) or loop.calls < WARM_UP_CALLS:
             return
         if not self._is_stepping:
             self._is_stepping = True
@@ -66,7 +66,7 @@ class Stopper:
 
     def _has_run_enough(self, loop: Loop, now_ns: int) -> bool:
         """Per loop, since a few calls that prepare data can come long before the training."""
-        if self._is_trial:
+        if self.is_trial:
             settling = self._settlings.get(loop) or self._settlings.setdefault(loop, Settling(now_ns))
             return settling.is_known_at_step(now_ns)
         loop.warm_since_ns = loop.warm_since_ns or now_ns

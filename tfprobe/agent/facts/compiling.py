@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +15,8 @@ from .settings import Settings
 
 # Enough to hold a short sequence beside a long one.
 PADDING_ROWS = 64
+# For each line, which may call predict() in a loop.
+MAX_LOOKS_AT_IDS = 20
 
 
 def _is_within(function: str) -> bool:
@@ -26,7 +29,7 @@ class Compiling:
         # The models whose jit_compile Keras chose, by id(), with whether compile() is about to store that choice.
         self._left_to_keras: dict[int, bool] = {}
         self._xla_sites: set[Site] = set()
-        self._padded_sites: set[Site] = set()
+        self._looks_at_ids: Counter[Site] = Counter()
 
     def watch_keras(self, keras: ModuleType) -> None:
         def after(owner: type, method: str, action: Any) -> None:
@@ -97,19 +100,22 @@ class Compiling:
     def _called(self, call: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         names = ("x", "batch_size") if call == "predict" else ("x", "y", "batch_size")
         given = dict(zip(names, args[1:]), **kwargs)
-        self._components.record_once("call", call, user_site(), given)
+        site = user_site()
+        self._components.record_once("call", call, site, given)
         data: Any = given.get("x")
-        if type(data) is sys.modules["numpy"].ndarray and data.ndim == 2 and data.dtype.kind in "iu" and data.size:
+        is_ids = type(data) is sys.modules["numpy"].ndarray and data.ndim == 2 and data.dtype.kind in "iu" and data.size
+        if is_ids and self._looks_at_ids[site] < MAX_LOOKS_AT_IDS:
+            self._looks_at_ids[site] += 1
             is_zero = data[:PADDING_ROWS] == 0
             if is_zero[:, :2].all(axis=1).mean() > 0.25 and not is_zero[:, -1].any():
                 self._note_left_padding()
-            self._note_padding(data[:: max(len(data) // PADDING_ROWS, 1)] != 0)
+            self._note_padding(data[:: max(len(data) // PADDING_ROWS, 1)] != 0, site)
 
-    def _note_padding(self, is_token: Any) -> None:
-        width, site = is_token.shape[1], user_site()
+    def _note_padding(self, is_token: Any, site: Site) -> None:
+        width = is_token.shape[1]
         zeros = (is_token.argmax(axis=1) + is_token[:, ::-1].argmax(axis=1)).mean()
-        if 2 * zeros > width and site not in self._padded_sites:
-            self._padded_sites.add(site)
+        if 2 * zeros > width:
+            self._looks_at_ids[site] = MAX_LOOKS_AT_IDS
             self._settings.record("site", "padding_share", round(float(zeros / width), 3), site)
 
     def _pads(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:

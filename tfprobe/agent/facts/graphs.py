@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+import sys
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -31,13 +32,10 @@ class GraphReader:
         self._listed_gpu_op_types = False
         # By the function or Session, so that what the program lets go of is not kept for reading.
         self._unread: weakref.WeakKeyDictionary[Any, Iterator[None]] = weakref.WeakKeyDictionary()
-        self._rest_until_ns = 0
+        # When to read on.
+        self.due_ns = sys.maxsize
         # The graphs of which XLA compiles a part.
         self.compiled: set[int] = set()
-
-    @property
-    def is_due(self) -> bool:
-        return bool(self._unread) and self._spool.now() >= self._rest_until_ns
 
     def read_function(self, function: Any) -> int:
         xla = "_XlaMustCompile" in function._attrs and bool(getattr(function._attrs["_XlaMustCompile"], "b", True))
@@ -61,7 +59,7 @@ class GraphReader:
                 self._unread[owner] = reading
                 break
         end_ns = self._spool.now()
-        self._rest_until_ns = end_ns + REST_FACTOR * LATER_PAUSE_NS
+        self.due_ns = end_ns + REST_FACTOR * LATER_PAUSE_NS if self._unread else sys.maxsize
         self._spool.add("overheads", kind="graph", start_ns=start_ns, end_ns=end_ns)
 
     def finish(self) -> None:

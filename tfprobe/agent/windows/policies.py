@@ -48,6 +48,8 @@ class Policy(abc.ABC):
     # What the report calls the steps that were not traced, and how it words each cause.
     SIGNAL = "some op windows"
     REASONS: ClassVar[dict[str, str]]
+    # Whether it must be asked at every step.
+    COUNTS_STEPS = False
 
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
@@ -83,7 +85,7 @@ class Never(Policy):
 
 
 class Chosen(Policy):
-    SIGNAL = "some of --steps"
+    SIGNAL, COUNTS_STEPS = "some of --steps", True
     REASONS: ClassVar = {
         "ended": "a loop ended before the last of them",
         "paused": "a loop ended or paused before the last of them",
@@ -100,6 +102,7 @@ class Chosen(Policy):
 class ByStepNumber(Policy):
     """A job's workers share their step numbers, and not their clocks."""
 
+    COUNTS_STEPS = True
     # That a loop ends inside a window is no loss.
     REASONS: ClassVar = {
         "memory": "one was cut short to spare memory",
