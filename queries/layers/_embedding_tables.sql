@@ -66,7 +66,10 @@ FROM (
     ORDER BY table_mb DESC
 ) e
 JOIN (SELECT track, loop_id, seconds, traced_seconds FROM loop_time WHERE kind = 'eager') l USING (track)
-JOIN (SELECT track, loop_id, op_type, self_ns, is_eager FROM _step_ops JOIN _op_names USING (op_id)) o USING (track, loop_id),
+JOIN (
+    SELECT track, loop_id, op_type, self_ns, is_eager
+    FROM _step_ops SEMI JOIN (FROM loop_time WHERE kind = 'eager') USING (track, loop_id) JOIN _op_names USING (op_id)
+) o USING (track, loop_id),
 -- No host moves more than 100 MB a millisecond.
 LATERAL (SELECT is_eager AND self_ns >= 1e4 * table_mb AND regexp_full_match(
     op_type, 'Mul|AddV2|Sub|Square|Sqrt|Rsqrt|RealDiv|Neg|Fill|ZerosLike|UnsortedSegmentSum|(Read|Assign\w*)VariableOp'

@@ -1,10 +1,22 @@
 -- about: Each op event on a host thread, with its self time and its role: launch (of GPU work), input, bookkeeping or
 --   compute.
 
+-- Few ops overlap another, and only those need the dearer search for a parent.
 WITH overlapping AS (
     SELECT run, window_id, hash(run, window_id, line_id) AS key, event_id AS id, start_ns, end_ns
-    FROM _placed_ops
-    WHERE overlaps_an_op
+    FROM _host_op_events
+    WINDOW before AS (
+        PARTITION BY run, window_id, line_id ORDER BY start_ns, end_ns DESC ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+    )
+    QUALIFY start_ns < max(greatest(end_ns, start_ns + 1)) OVER before
+         OR lead(start_ns) OVER before < greatest(end_ns, start_ns + 1)
+),
+enclosed AS (
+    SELECT run, window_id, event_id, op.start_ns < input_until_ns AS is_in_input,
+           op.start_ns < gpu_step_until_ns AS is_in_gpu_graph
+    FROM (FROM _host_op_events SEMI JOIN _op_contexts USING (run, window_id, line_id)) op
+    ASOF JOIN _op_contexts USING (run, window_id, line_id, start_ns)
+    WHERE is_in_input OR is_in_gpu_graph
 ),
 nested AS (FROM interval_depths('overlapping') WHERE change = 1),
 in_children AS (
@@ -43,7 +55,8 @@ SELECT run, window_id, op_id, start_ns, end_ns, is_eager,
        END AS role,
        -- A window can miss the start of a tf.data call, so not looking like input does not make an op the model's.
        coalesce(is_in_gpu_graph, false) OR (is_eager AND launches_from_python) AS is_in_gpu_step
-FROM _placed_ops
+FROM _host_op_events
 JOIN types USING (op_id)
 JOIN host_threads USING (run, window_id, line_id)
 LEFT JOIN in_children USING (run, window_id, event_id)
+LEFT JOIN enclosed USING (run, window_id, event_id)
