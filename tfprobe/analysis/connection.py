@@ -18,6 +18,7 @@ from tfprobe.store.tables import read_rows
 # Each thread needs room of its own, which it cannot spill.
 BYTES_PER_THREAD = 250 * 10**6
 MAX_COPIED_BYTES = 10**6
+_IO_THREADS = pa.io_thread_count()
 # Each key, and the tables that hold all its values.
 _KEYS = {"run": ("runs", "windows"), "host": ("runs", "windows"), "window_id": ("windows",)}
 _NEEDED_PASSES = {
@@ -41,7 +42,12 @@ def connect() -> Iterator[duckdb.DuckDBPyConnection]:
             limit = chosen_memory_limit() or min(parse_size(room, "DuckDB's memory limit"), DEFAULT_MEMORY_BYTES)
             threads = max(min(cores, limit // BYTES_PER_THREAD), 1)
             connection.execute(f"SET memory_limit = '{limit}B'; SET threads = {threads}")
-            yield without_progress_bar(connection)
+            # Arrow unpacks files on these threads, and each keeps tens of MB that it has freed.
+            pa.set_io_thread_count(min(max(threads // 2, 1), _IO_THREADS))
+            try:
+                yield without_progress_bar(connection)
+            finally:
+                pa.set_io_thread_count(_IO_THREADS)
 
 
 def setting(connection: duckdb.DuckDBPyConnection, name: str) -> Any:
