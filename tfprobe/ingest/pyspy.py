@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +16,8 @@ from tfprobe.ingest.source import Sources
 
 DEFAULT_INTERVAL_MS = 50
 _THREAD = re.compile(r'Process (\d+) Thread (\w+)(?: "(.*)")?', re.DOTALL)
+# The same few files fill every stack.
+_normal_path, _is_user_file = lru_cache(4096)(os.path.normpath), lru_cache(4096)(is_user_file)
 
 
 class _Frame(msgspec.Struct):
@@ -39,27 +42,35 @@ class _Chunk(msgspec.Struct):
     profiles: list[_Profile]
 
 
+def _decoded(text: bytes) -> _Chunk:
+    try:
+        return msgspec.json.decode(text, type=_Chunk)
+    except msgspec.DecodeError:
+        # Slower, but it takes the lone surrogates of a torn name.
+        return msgspec.convert(json.loads(text), _Chunk)
+
+
 def read_stacks(file: Path, main_files: Mapping[int, str], sources: Sources) -> Iterator[dict[str, Any]]:
-    document = msgspec.convert(json.loads(file.read_bytes()), _Chunk)
+    document = _decoded(file.read_bytes())
     frames: list[dict[str, Any]] = [
-        {"function": frame.name, "file": frame.file and os.path.normpath(frame.file), "line": frame.line}
+        {"function": frame.name, "file": frame.file and _normal_path(frame.file), "line": frame.line}
         for frame in document.shared.frames
     ]
+    # Reading a running process can catch a frame half written, and give any bytes for its names.
+    torn = [frame for frame in frames if not f"{frame['file']}{frame['function']}".isprintable()]
     for profile in document.profiles:
         thread = _THREAD.match(profile.name)
         if not thread:
             continue
         pid = int(thread[1])
+        main_file = main_files.get(pid)
         for indices, samples in Counter(profile.samples).items():
             # Frames with no file are py-spy's own, and hold command lines.
             stack = [frames[index] for index in indices if frames[index]["file"]]
-            if not stack or stack[0]["file"] == AGENT_FILE:
-                continue
-            # Reading a running process can catch a frame half written, and give any bytes for its names.
-            if not all(f"{frame['file']}{frame['function']}".isprintable() for frame in stack):
+            if not stack or stack[0]["file"] == AGENT_FILE or any(frame in stack for frame in torn):
                 continue
             stack = [frame for frame in stack if frame["file"] != AGENT_FILE]
-            own = [frame for frame in stack if is_user_file(frame["file"], main_files.get(pid))]
+            own = [frame for frame in stack if _is_user_file(frame["file"], main_file)]
             producers = (sources.producer_at(frame["file"], frame["function"], frame["line"] or 0) for frame in own)
             yield {
                 "pid": pid,

@@ -12,6 +12,8 @@ from tfprobe.store.schema import INT, LABEL, TABLES, TEXT
 
 # Files are converted this much at a time, so that a long run needs no more memory than a short one.
 CHUNK_BYTES = 16 << 20
+# A chunk's blocks are parsed on all cores. None may be shorter than a line.
+BLOCK_BYTES = 1 << 19
 # Rows that describe other files, and become no table.
 _RECORDS = {
     "opened_windows": {"name": TEXT, "start_ns": INT, "ahead_of_wall_ns": INT},
@@ -62,7 +64,7 @@ def _parse(lines: list[bytes], types: dict[str, pa.DataType]) -> Columns:
     text = b"".join(lines)
     batches = pyarrow.json.read_json(
         pa.BufferReader(text),
-        pyarrow.json.ReadOptions(block_size=len(text)),
+        pyarrow.json.ReadOptions(block_size=max(BLOCK_BYTES, *map(len, lines))),
         pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
     )
     batches.validate(full=True)

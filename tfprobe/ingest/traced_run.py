@@ -57,12 +57,14 @@ class _Conversion:
         self._last_ns: dict[int, int] = {}
 
     def run(self) -> None:
-        self._write_tables()
+        with self._writer.all_or_none():
+            self._write_tables()
         texts = [(row["path"], row["text"]) for _, row in self._spool.records("sources")]
         sources = Sources(dict(reversed(texts)))
         settings = sorted(read_rows(self._result, "settings"), key=lambda row: row["time_ns"] or 0)
         self._write_windows()
-        self._write_stacks({row["pid"]: row["value"] for row in settings if row["name"] == "main_file"}, sources)
+        with self._writer.all_or_none():
+            self._write_stacks({row["pid"]: row["value"] for row in settings if row["name"] == "main_file"}, sources)
         has_scalene = self._manifest.scalene and self._write_scalene()
         self._writer.write_rows("holder_lines", self._host, list(holder_lines(self._result, sources)))
         self._writer.write_rows("source_loops", self._host, list(source_loops(self._result, sources)))
