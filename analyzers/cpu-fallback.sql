@@ -113,17 +113,19 @@ UNION ALL BY NAME
     ORDER BY op_type, elements DESC NULLS FIRST, line
 )
 UNION ALL BY NAME
-SELECT CASE
-    WHEN has_tpu THEN 'the run used a TPU'
-    WHEN has_plugin THEN lack_of('GPU kernels')
-    WHEN uses_gpu THEN lack_of('op windows')
-    WHEN has_gpu THEN 'no ops were seen on the CPU or the GPU'
-    WHEN NOT has_agent THEN 'the trace has no GPU, and a prediction needs tfprobe trace'
-    WHEN lack_of('graphs') IS NOT NULL THEN lack_of('graphs')
-    WHEN EXISTS (FROM _loops WHERE xla AND calls > 1) THEN 'XLA compiles the step, so the kernel registry predicts nothing'
-    WHEN EXISTS (FROM gpu_op_types) THEN if(EXISTS (FROM op_time), NULL, 'no op window saw the eager loop')
-    WHEN NOT EXISTS (FROM graph_ops) THEN 'no graph could be read'
-    WHEN NOT EXISTS (FROM graph_ops WHERE has_gpu_kernel) THEN 'this build of TensorFlow lists no GPU kernels'
-END AS skipped
-FROM _gpu_use
+FROM (
+    SELECT CASE
+        WHEN has_tpu THEN 'the run used a TPU'
+        WHEN has_plugin THEN lack_of('GPU kernels')
+        WHEN uses_gpu THEN lack_of('op windows')
+        WHEN has_gpu THEN 'no ops were seen on the CPU or the GPU'
+        WHEN NOT has_agent THEN 'the trace has no GPU, and a prediction needs tfprobe trace'
+        WHEN lack_of('graphs') IS NOT NULL THEN lack_of('graphs')
+        WHEN EXISTS (FROM _loops WHERE xla AND calls > 1) THEN 'XLA compiles the step, so the kernel registry predicts nothing'
+        WHEN EXISTS (FROM gpu_op_types) THEN if(EXISTS (FROM op_time), NULL, 'no op window saw the eager loop')
+        WHEN NOT EXISTS (FROM graph_ops) THEN 'no graph could be read'
+        WHEN NOT EXISTS (FROM graph_ops WHERE has_gpu_kernel) THEN 'this build of TensorFlow lists no GPU kernels'
+    END AS skipped
+    FROM _gpu_use
+)
 WHERE skipped IS NOT NULL

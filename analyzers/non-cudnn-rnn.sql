@@ -79,23 +79,25 @@ SELECT kind, layer || if(count(*) OVER (PARTITION BY layer) > 1, ':' || row_numb
 FROM _generic_rnns
 WINDOW same_name AS (PARTITION BY layer ORDER BY file, line, blockers)
 UNION ALL BY NAME
-SELECT CASE
-    WHEN has_tpu THEN 'the run used a TPU'
-    WHEN EXISTS (FROM runs WHERE made_by = 'block') AND NOT EXISTS (FROM rnn_layers) AND NOT uses_gpu
-        AND EXISTS (FROM graph_ops WHERE op_type LIKE '%While')
-        THEN 'the step has a loop, which could be an RNN that was traced before the block began'
-    WHEN uses_gpu AND coalesce(
-        (SELECT 2 * count(op_name) > nullif(count(*), 0) FROM kernels WHERE op_name IS NOT NULL OR module IS NOT NULL),
-        (SELECT bool_or(names_an_op(op_name)) AND NOT bool_or(regexp_matches(op_name, '^__inference_|PartitionedCall(_\d+)?$'))
-         FROM allocations WHERE device != 'CPU')
-    ) THEN NULL
-    WHEN NOT has_agent THEN if(
-        uses_gpu, 'the trace does not name the ops that ran on the GPU', 'nothing ran on a GPU, and a prediction needs tfprobe trace'
-    )
-    WHEN NOT EXISTS (FROM _settings WHERE kind = 'package' AND name = 'tensorflow') THEN 'TensorFlow was not imported'
-    WHEN uses_gpu AND EXISTS (FROM rnn_layers WHERE library = 'tf_keras' AND len(blockers) = 0)
-        THEN 'no op window shows which path the tf_keras layers took'
-    WHEN NOT EXISTS (FROM _loops) AND NOT EXISTS (FROM rnn_layers) THEN 'no TensorFlow step ran'
-END AS skipped
-FROM _gpu_use
+FROM (
+    SELECT CASE
+        WHEN has_tpu THEN 'the run used a TPU'
+        WHEN EXISTS (FROM runs WHERE made_by = 'block') AND NOT EXISTS (FROM rnn_layers) AND NOT uses_gpu
+            AND EXISTS (FROM graph_ops WHERE op_type LIKE '%While')
+            THEN 'the step has a loop, which could be an RNN that was traced before the block began'
+        WHEN uses_gpu AND coalesce(
+            (SELECT 2 * count(op_name) > nullif(count(*), 0) FROM kernels WHERE op_name IS NOT NULL OR module IS NOT NULL),
+            (SELECT bool_or(names_an_op(op_name)) AND NOT bool_or(regexp_matches(op_name, '^__inference_|PartitionedCall(_\d+)?$'))
+             FROM allocations WHERE device != 'CPU')
+        ) THEN NULL
+        WHEN NOT has_agent THEN if(
+            uses_gpu, 'the trace does not name the ops that ran on the GPU', 'nothing ran on a GPU, and a prediction needs tfprobe trace'
+        )
+        WHEN NOT EXISTS (FROM _settings WHERE kind = 'package' AND name = 'tensorflow') THEN 'TensorFlow was not imported'
+        WHEN uses_gpu AND EXISTS (FROM rnn_layers WHERE library = 'tf_keras' AND len(blockers) = 0)
+            THEN 'no op window shows which path the tf_keras layers took'
+        WHEN NOT EXISTS (FROM _loops) AND NOT EXISTS (FROM rnn_layers) THEN 'no TensorFlow step ran'
+    END AS skipped
+    FROM _gpu_use
+)
 WHERE skipped IS NOT NULL

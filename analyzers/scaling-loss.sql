@@ -112,14 +112,16 @@ FROM _job_roll WHERE missing_ranks IS NOT NULL AND seen_workers > 1
 UNION ALL BY NAME
 SELECT 'dead' AS kind, kind AS subject, dead_ranks, endings FROM _job_roll WHERE dead_ranks IS NOT NULL
 UNION ALL BY NAME
-SELECT CASE
-    WHEN EXISTS (FROM judged) THEN 'rank ' || untraced_rank || ' shares no traced step with the rest'
-    WHEN EXISTS (FROM _worker_lags) THEN 'the workers share too few traced steps'
-    WHEN seen_workers = 1 AND missing_ranks IS NOT NULL
-        THEN 'give tfprobe analyze the whole job, with rank ' || array_to_string(missing_ranks, ', ')
-    WHEN has_collectives THEN 'no whole step was traced on two workers'
-    WHEN seen_workers > 0 THEN 'no collective op was traced'
-    ELSE 'only one worker was seen'
-END AS skipped
-FROM _job_roll
+FROM (
+    SELECT CASE
+        WHEN EXISTS (FROM judged) THEN 'rank ' || untraced_rank || ' shares no traced step with the rest'
+        WHEN EXISTS (FROM _worker_lags) THEN 'the workers share too few traced steps'
+        WHEN seen_workers = 1 AND missing_ranks IS NOT NULL
+            THEN 'give tfprobe analyze the whole job, with rank ' || array_to_string(missing_ranks, ', ')
+        WHEN has_collectives THEN 'no whole step was traced on two workers'
+        WHEN seen_workers > 0 THEN 'no collective op was traced'
+        ELSE 'only one worker was seen'
+    END AS skipped
+    FROM _job_roll
+)
 WHERE skipped IS NOT NULL

@@ -81,9 +81,11 @@ summed AS (
     ORDER BY cost_seconds DESC, seconds DESC
 )
 UNION ALL BY NAME
-SELECT CASE
-    WHEN NOT EXISTS (FROM loops) THEN 'too little ran on the GPU to judge'
-    WHEN NOT EXISTS (FROM gpus WHERE major IS NOT NULL) THEN 'the trace does not say what GPU it is from'
-    WHEN NOT EXISTS (FROM gpus WHERE has_tensor_cores) THEN 'the GPU has no Tensor Cores of NVIDIA''s'
-END AS skipped
+FROM (
+    SELECT CASE
+        WHEN NOT EXISTS (FROM loops) THEN 'too little ran on the GPU to judge'
+        WHEN NOT EXISTS (FROM gpus WHERE major IS NOT NULL) THEN 'the trace does not say what GPU it is from'
+        WHEN NOT EXISTS (FROM gpus WHERE has_tensor_cores) THEN 'the GPU has no Tensor Cores of NVIDIA''s'
+    END AS skipped
+)
 WHERE skipped IS NOT NULL
