@@ -35,6 +35,8 @@ def connect() -> Iterator[duckdb.DuckDBPyConnection]:
             "temp_directory": spill,
             "autoinstall_known_extensions": False,
             "python_enable_replacements": False,
+            # DuckDB takes an Arrow scan for one row, and would pair each of its rows with each of the other side's.
+            "asof_loop_join_threshold": 0,
         }
         with duckdb.connect(config=config) as connection:
             # DuckDB's defaults follow the machine and the cgroup.
