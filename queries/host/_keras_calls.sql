@@ -14,7 +14,7 @@ samples AS (SELECT run, host, pid, time_ns, file, line FROM line_samples WHERE i
 -- In a second with no such sample, only the first call can be the next after one.
 starts AS (
     SELECT run, host, pid, min(start_ns) AS start_ns
-    FROM (SELECT *, start_ns // 1_000_000_000 AS second FROM calls SEMI JOIN samples USING (run, host, pid) WHERE NOT built_graph)
+    FROM (SELECT *, start_ns // 1_000_000_000 AS second FROM calls WHERE NOT built_graph AND pid IN (SELECT DISTINCT pid FROM samples))
     GROUP BY run, host, pid, if(second IN (SELECT time_ns // 1_000_000_000 FROM samples), start_ns, -second)
 ),
 -- A line is set up anew when the next call after a sample of its setup is another one.

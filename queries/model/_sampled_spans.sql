@@ -1,14 +1,17 @@
 -- about: The spans, with what samples say of those that have no line of their own: the agent's nearest sample of that
 --   kind of span, or else one of py-spy's stacks from that time, and how much of a core the process was using.
 
-WITH samples AS (
-    SELECT *, coalesce(time_ns - (time_ns - lag(time_ns) OVER (PARTITION BY track, kind ORDER BY time_ns)) // 2, 0)
-        AS nearest_from_ns
+-- A long run has many samples to sort, so they go without their text, which is looked up afterwards.
+WITH doings AS (
+    SELECT hash(*COLUMNS(*)) AS doing_key, struct_pack(*COLUMNS(*)) AS doing
+    FROM (SELECT DISTINCT activity, file, line, function, is_in_model, callback, callee, path_id FROM line_samples)
+),
+samples AS (
+    SELECT *, coalesce(time_ns - (time_ns - lag(time_ns) OVER (PARTITION BY series ORDER BY time_ns)) // 2, 0) AS nearest_from_ns
     FROM (
-        SELECT track_of(run, host, pid) AS track, time_ns, interval_ms, activity, file, line, function, is_in_model,
-               callback, callee, path_id,
-               if(is_stepping, coalesce(span, if(activity = 'graph', 'step', 'python')), 'input') AS kind
-        FROM line_samples
+        SELECT hash(track_of(run, host, pid), kind) AS series, time_ns, interval_ms,
+               hash(activity, file, line, function, is_in_model, callback, callee, path_id) AS doing_key
+        FROM (SELECT *, if(is_stepping, coalesce(span, if(activity = 'graph', 'step', 'python')), 'input') AS kind FROM line_samples)
         -- The line that makes the input says more than the one that waits for it.
         WHERE kind IN ('python', 'callbacks', 'checkpoints') OR kind = 'input' AND (NOT is_stepping OR producer IS NOT NULL)
     )
@@ -50,10 +53,10 @@ placed AS (
            -- Timed stretches end at a sample. The agent takes none in an op window, which can last seconds.
            if(abs(time_ns - s.end_ns) <= 3e9 AND (s.kind = 'python' AND NOT is_timed AND time_ns < s.end_ns
                   OR abs(time_ns - s.end_ns) <= 10e6 * interval_ms),
-              struct_pack(activity, file := n.file, line := n.line, function, is_in_model, callback, callee, path_id),
-              NULL) AS sample
+              doing, NULL) AS sample
     FROM _spans s
-    ASOF LEFT JOIN samples n ON n.track = s.track AND n.kind = s.kind AND s.end_ns >= nearest_from_ns
+    ASOF LEFT JOIN samples n ON series = hash(s.track, s.kind) AND s.end_ns >= nearest_from_ns
+    LEFT JOIN doings USING (doing_key)
 ),
 chunked AS (
     SELECT s.*, if(kind = 'python' AND middle_ns < 2 * c.end_ns - c.start_ns, c.start_ns, NULL) AS chunk_ns,

@@ -1,12 +1,8 @@
 -- about: Python stacks from py-spy, each with the kind of span that it was in, and whether the user's line was inside
 --   TensorFlow, or importing, at the time.
 
-WITH stacks AS NOT MATERIALIZED (
-    SELECT *, hash(frames, file) AS stack
-    FROM (SELECT *, false AS is_by_wall_clock FROM python_stacks UNION ALL SELECT *, true FROM wall_stacks)
-),
 -- A long run has the same stacks again and again, so each is read once.
-marked AS (
+WITH marked AS (
     SELECT *, list_transform(frames, lambda f: CASE
                WHEN f.file LIKE '<frozen importlib%' THEN '|import'
                -- An environment or a project can be called tensorflow too.
@@ -15,7 +11,7 @@ marked AS (
                ELSE ''
            END) AS marks,
            len(frames) + 1 - list_position(list_reverse(list_transform(frames, lambda f: f.file)), file) AS last_own
-    FROM (SELECT DISTINCT ON (stack) stack, frames, file FROM stacks)
+    FROM (SELECT DISTINCT ON (stack) hash(frames, file) AS stack, frames, file FROM (FROM python_stacks UNION ALL FROM wall_stacks))
 ),
 trails AS (
     SELECT *, array_to_string(marks, '') AS trail,
@@ -41,5 +37,5 @@ described AS (
     FROM trails
 )
 SELECT * EXCLUDE (frames, stack), track_of(run, host, pid) AS track, samples * interval_ms AS sampled_ms
-FROM stacks
-JOIN described USING (stack)
+FROM (SELECT *, false AS is_by_wall_clock FROM python_stacks UNION ALL SELECT *, true FROM wall_stacks)
+JOIN described ON stack = hash(frames, file)

@@ -32,7 +32,7 @@ class SpoolReader:
     def columns(self, table: str) -> Iterator[tuple[int, Columns]]:
         """A table in pieces, each with the pid of its writer."""
         types = _RECORDS.get(table) or {f.name: TEXT if f.type == LABEL else f.type for f in TABLES[table].schema}
-        for file in sorted(self.folder.glob(f"*.{table}.jsonl")):
+        for file in sorted(file for file in self.folder.glob("*.jsonl") if file.name.endswith(f".{table}.jsonl")):
             pid = file.name.partition(".")[0]
             if pid.isdecimal() and len(pid) <= 10:
                 for lines in _whole_lines(file):
