@@ -3,6 +3,5 @@
 SELECT DISTINCT ON (track) track, {'file': o.file, 'line': o.line} AS result_at, array_to_string(dims[-1], ' x ') AS shape,
        to_mb(element_bytes[-1] * list_product(dims[-1])) AS result_mb
 FROM _op_origins o SEMI JOIN _loops USING (track, graph_id)
-WHERE layer IS NULL AND is_backward IS NOT true AND o.file IS NOT NULL AND list_min(dims[-1]) > 0
-  AND NOT is_bookkeeping_op(op_type) AND NOT is_input_op(op_type) AND NOT regexp_matches(op_type, 'Variable|Apply')
+WHERE makes_result AND layer IS NULL AND is_backward IS NOT true AND o.file IS NOT NULL AND list_min(dims[-1]) > 0
 ORDER BY result_mb DESC, o.line

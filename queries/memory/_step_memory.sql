@@ -14,8 +14,7 @@ forward AS (
         SELECT track, loop_id, op_type, element_bytes[-1] * list_product([if(size < 0, coalesce(batch, 1), size) FOR size IN dims[-1]]) AS result_bytes,
                list_contains(dims[-1][if(batch IS NULL, 1, 2):], -1) AS is_unknown
         FROM graphs_run JOIN _op_origins USING (track, graph_id)
-        WHERE (is_backward IS NOT true OR contains(op_name, '/pfor/')) AND NOT is_bookkeeping_op(op_type) AND NOT is_input_op(op_type)
-          AND NOT regexp_matches(op_type, 'Variable|Apply')
+        WHERE makes_result AND (is_backward IS NOT true OR contains(op_name, '/pfor/'))
     )
     JOIN graphs_run g USING (track, loop_id)
     GROUP BY ALL
