@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .spool import SECOND, Spool
 
-# Grows by a byte whenever a process or a loop begins.
+# Grows by a byte whenever a process or a loop begins, or a process with TensorFlow ends.
 NEWS_MARK = "news"
 
 

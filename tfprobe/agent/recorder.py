@@ -139,11 +139,14 @@ class Recorder:
         if self._spool.options["trial"] is None:
             self._growth = self._growth or GrowthWatch(self._spool.now())
         self._spans.news_ns = self._spool.now()
+        self._tell_news()
+        self._attempt("devices", self._settings.record_runtime)
+        self._attempt("line samples", self._activity.note_callers)
+
+    def _tell_news(self) -> None:
         # If this fails, so will the next flush, which says why.
         with contextlib.suppress(OSError):
             self._spool.mark(NEWS_MARK)
-        self._attempt("devices", self._settings.record_runtime)
-        self._attempt("line samples", self._activity.note_callers)
 
     def _in_forked_child(self) -> None:
         self._steps.forget()
@@ -213,6 +216,8 @@ class Recorder:
             self._attempt("op windows", self._windows.take_without_steps)
 
     def _at_exit(self) -> None:
+        # A py-spy that samples slowly is slow to stop. So it does that while TensorFlow unloads, not before the report.
+        self._tell_news()
         # Python keeps an uncaught exception here, and with it the frames that were running.
         self._finish(getattr(sys, "last_value", None))
 

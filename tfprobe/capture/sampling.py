@@ -81,7 +81,8 @@ class _Sampler:
             self._spool.flush()
 
     def _sample_until(self, ended: threading.Event) -> None:
-        spool, tasks, pause_seconds = self._spool, self._tasks(), MEMORY.shortest_seconds
+        spool, host = self._spool, HostSampler(self._spool, self._pid, self._cores)
+        tasks, pause_seconds = self._tasks(host), MEMORY.shortest_seconds
         while not ended.wait(pause_seconds) and spool.working:
             self._listen()
             now = spool.now()
@@ -89,11 +90,11 @@ class _Sampler:
                 if now + _EARLY_NS >= task.due_ns:
                     task.run(now)
             for stacks in self._stacks:
-                stacks.keep_running(self._news_ns)
+                stacks.keep_running(self._news_ns, has_children=len(host.cpu_ns) > 1)
             pause_seconds = (min(task.due_ns for task in tasks) - spool.now()) / SECOND
 
-    def _tasks(self) -> list[_Task]:
-        spool, host, strays = self._spool, HostSampler(self._spool, self._pid, self._cores), Strays(self._spool)
+    def _tasks(self, host: HostSampler) -> list[_Task]:
+        spool, strays = self._spool, Strays(self._spool)
         # Slow to import, so it waits until the program has been started.
         from tfprobe.capture.gpus import GpuSampler
 

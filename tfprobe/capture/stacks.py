@@ -68,21 +68,22 @@ class StackSampler:
         self._program = shutil.which("py-spy", path=sysconfig.get_path("scripts")) or shutil.which("py-spy")
         self._failure = "the program ended before py-spy could attach" if self._program else "py-spy is not installed"
         self._began_ns = self._chunk_start_ns = self._retry_ns = spool.now()
-        self._has_stacks, self._rate_hz = False, 0
+        self._has_stacks, self._rate_hz, self._follows_children = False, 0, True
         self._running: _PySpy | None = None
 
-    def keep_running(self, news_ns: int) -> None:
+    def keep_running(self, news_ns: int, has_children: bool) -> None:
         try:
-            self._renew_chunk(news_ns)
+            self._renew_chunk(news_ns, has_children)
         except OSError as error:
             # As when there is no memory left to start it, just when the other samples matter most.
             self._failed(describe(error))
 
-    def _renew_chunk(self, news_ns: int) -> None:
+    def _renew_chunk(self, news_ns: int, has_children: bool) -> None:
         pause_ns = STACKS.pause_ns(self._spool, news_ns)
         rate_hz = max(round(SECOND / pause_ns), 1)
         # Something new has begun, and a slow chunk would show little of it.
-        if self._running and (self._running.has_ended() or rate_hz >= 2 * self._rate_hz):
+        misses_news = rate_hz >= 2 * self._rate_hz or (has_children and not self._follows_children)
+        if self._running and (self._running.has_ended() or misses_news):
             self._end_chunk(self._running)
         now = self._spool.now()
         if self._running or not self._program or now < self._retry_ns:
@@ -92,7 +93,10 @@ class StackSampler:
         # py-spy takes at least a sample a second, so the chunks themselves are spaced out beyond that.
         self._retry_ns = now + seconds * pause_ns if pause_ns > SECOND else now
         options = f"--pid {self._root_pid} --rate {rate_hz} --duration {seconds} --format speedscope"
-        flags = "--subprocesses --nonblocking --full-filenames" + " --idle" * self._by_wall_clock
+        # Children cost py-spy more than samples do: it looks for them among all processes, ten times a second.
+        self._follows_children = has_children or 2 * rate_hz * STACKS.shortest_seconds > 1
+        flags = "--nonblocking --full-filenames" + " --subprocesses" * self._follows_children
+        flags += " --idle" * self._by_wall_clock
         self._running = _PySpy([self._program, "record", *options.split(), *flags.split()], self._spool.folder)
 
     def stop(self) -> None:
@@ -135,4 +139,7 @@ class StackSampler:
                 frame["file"] = AGENT_FILE
             elif frame["file"].isprintable() and is_user_file(frame["file"], None):
                 self._spool.keep_source(os.path.normpath(frame["file"]))
+        if not self._follows_children:
+            for profile in document["profiles"]:
+                profile["name"] = f"Process {self._root_pid} {profile['name']}"
         return json.dumps(document, separators=(",", ":"))

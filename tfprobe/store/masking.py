@@ -45,7 +45,7 @@ def shaped(text: str) -> Iterator[Span]:
         at = query.start(1)
         yield from ((at + value.start(1), at + value.end(1)) for value in _PARAMETER.finditer(query[1]))
     yield from _last_groups(_ANYWHERE, text)
-    for pattern in _vendor_patterns():
+    for pattern in vendor_patterns():
         for match in pattern.finditer(text):
             # A group is the secret, if it is more than a key's prefix.
             start, end = max((match.span(group + 1) for group in range(pattern.groups)), key=_length, default=(0, 0))
@@ -105,7 +105,7 @@ def _length(span: Span) -> int:
 
 
 @cache
-def _vendor_patterns() -> list[re.Pattern[str]]:
+def vendor_patterns() -> list[re.Pattern[str]]:
     """Only the patterns: the library's own scan can send what it finds to the vendor, to verify it."""
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
