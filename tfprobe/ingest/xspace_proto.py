@@ -13,7 +13,7 @@ import pyarrow as pa
 from tfprobe.errors import TfprobeError
 from tfprobe.protos import message_class
 
-# A trace is read whole, which takes about three times its size in memory.
+# A trace is read whole, which takes about two and a half times its size in memory.
 MAX_FILE_BYTES = 10**9
 
 
@@ -48,13 +48,17 @@ def decode(path: Path, shown_as: Path | None = None) -> Trace:
     if not size:
         raise TfprobeError(f"{name} is empty")
     check_size(size, name)
-    with _refusing(name), pa.memory_map(str(path)) as file:
-        bounds = pa.array([0, size], pa.int32()).buffers()[1]
-        whole = pa.Array.from_buffers(pa.binary(), 1, [None, bounds, file.read_buffer(size)])
-        space = _decoder("Space").array_to_record_batch(whole).to_struct_array()[0]
+    with _refusing(name):
+        space = _decoder("Space").array_to_record_batch(_as_one_value(path.read_bytes())).to_struct_array()[0]
     if not any(plane["name"].as_py() for plane in space["planes"]):
         raise TfprobeError(f"{name} holds no host or device, so it is not a usable .xplane.pb trace")
     return Trace(name, space)
+
+
+def _as_one_value(content: bytes) -> pa.BinaryArray:
+    """Without the copy that pa.array or ptars would make."""
+    bounds = pa.array([0, len(content)], pa.int32()).buffers()[1]
+    return pa.Array.from_buffers(pa.binary(), 1, [None, bounds, pa.py_buffer(content)])
 
 
 @contextlib.contextmanager
