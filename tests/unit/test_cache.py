@@ -1,4 +1,4 @@
-"""The cache and the skipping of empty views may only ever save time."""
+"""The cache, and the skipping and dropping of views, may only ever save time and memory."""
 
 import dataclasses
 import os
@@ -142,3 +142,19 @@ def test_skipped_views_are_what_they_would_have_been(monkeypatch):
     _, skipping = shapes(), shapes()
     monkeypatch.setattr(Library, "empty_if", lambda *_: NEVER)
     assert skipping == shapes()
+
+
+def test_dropping_views_after_their_last_reader_changes_no_answer(monkeypatch):
+    run = open_run(STORED / "release-0.2.0")
+    queries = [Query(rule.sql, "failed") for rule in load_rules().values()]
+
+    def answers_and_tables():
+        with connect() as connection:
+            answers = database.Database(connection, [run], enum_keys(connection, [run])).answer(queries)
+            return [len(answers[query]) for query in queries], set(connection.execute("SHOW TABLES").fetchall())
+
+    counts, tables = answers_and_tables()
+    monkeypatch.setattr(database, "LARGE_ROWS", 1)
+    counts_when_dropping, tables_left = answers_and_tables()
+    assert counts_when_dropping == counts
+    assert ("phases",) in tables - tables_left

@@ -37,6 +37,8 @@ ROWS_PER_FETCH = 10_000
 CONFINED_SPILL_BYTES = 2 * 10**9
 # Planning a query takes one core, and often longer than running it.
 MAX_QUERIES_AT_ONCE = 4
+# From this size, a view is dropped as soon as the last of the queries that were asked has no more need of it.
+LARGE_ROWS = 50_000
 _EXPLAIN = re.compile(r"^(\s|--.*)*+EXPLAIN\b(\s+ANALY[SZ]E\b)?", re.IGNORECASE)
 _MISTAKES = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException, duckdb.ConversionException)
 
@@ -52,6 +54,7 @@ class Database:
         self._variables: dict[str, str | float | None] = {}
         self._defined: set[str] = set()
         self._empty: set[str] = set()
+        self._large: set[str] = set()
         self._columns: dict[str, str] = {}
         self._running: dict[Future[Rows], tuple[_Task, duckdb.DuckDBPyConnection]] = {}
 
@@ -130,7 +133,7 @@ class Database:
         needs |= self._plan({*names}.union(*queries.values())).items()
         order: graphlib.TopologicalSorter[_Task] = graphlib.TopologicalSorter(needs)
         order.prepare()
-        answers = {}
+        answers, share = {}, 1 / max(len(needs), 1)
         with ThreadPoolExecutor(min(setting(self._connection, "threads"), MAX_QUERIES_AT_ONCE)) as pool:
             try:
                 while order.is_active():
@@ -147,13 +150,23 @@ class Database:
                         else:
                             self._defined.add(task)
                         order.done(task)
-                        advance(1 / len(needs))
+                        if queries:
+                            self._drop_unneeded(task, needs)
+                        advance(share)
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
                 if self._running:
                     self._interrupt()
                     self._running.clear()
         return answers
+
+    def _drop_unneeded(self, done: _Task, needs: dict[_Task, set[str]]) -> None:
+        # A macro reads its tables only when it is called.
+        if done not in library().macros:
+            for name in needs.pop(done) & self._large:
+                if not any(name in reads for reads in needs.values()):
+                    self._connection.execute(f"DROP TABLE {name}")
+                    self._defined.remove(name)
 
     def _plan(self, wanted: set[str]) -> dict[str, set[str]]:
         """What is still to be defined, each with what it waits for. A view that must be empty waits for nothing."""
@@ -195,8 +208,11 @@ class Database:
             define_table(without_progress_bar(cursor), self._runs, name, self._casts)
         else:
             _set_variables(without_progress_bar(cursor), self._variables)
-            if cursor.execute(f"CREATE TABLE {name} AS\n{library().sql[name]}").fetchall() == [(0,)]:
+            ((rows,),) = cursor.execute(f"CREATE TABLE {name} AS\n{library().sql[name]}").fetchall()
+            if not rows:
                 self._empty.add(name)
+            elif rows >= LARGE_ROWS:
+                self._large.add(name)
         if is_empty and (columns := portable_columns(cursor, name, self._casts)):
             remember(self._key(name), columns)
 
