@@ -29,8 +29,16 @@ def test_a_replicas_ops_keep_their_line(traced):
 
 
 def test_a_window_waits_for_each_device_once_before_it_ends(traced):
-    query = "SELECT count(*) AS waits FROM events WHERE name = 'EagerLocalExecute: SyncDevice' GROUP BY window_id"
+    # A window that outlasts its loop ends between calls, where there is nothing to wait for.
+    query = """
+        SELECT count(*) FILTER (name = 'EagerLocalExecute: SyncDevice') AS waits
+        FROM events
+        WHERE window_id IN (
+            SELECT window_id FROM windows w
+            JOIN calls inside ON inside.start_ns BETWEEN w.start_ns AND w.end_ns
+            JOIN calls later ON later.loop_id = inside.loop_id AND later.start_ns > w.end_ns
+        )
+        GROUP BY window_id"""
     waits = [window["waits"] for window in traced.sql(query)]
-    # The last window of each of the two loops may outlast it, and then ends between calls.
+    assert len(waits) >= 2
     assert set(waits) == {2}
-    assert len(waits) >= len(traced.sql("FROM windows")) - 2

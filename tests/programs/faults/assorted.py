@@ -6,6 +6,7 @@ import time
 import keras
 import numpy as np
 import tensorflow as tf
+from pacing import for_a_while
 
 rng = np.random.default_rng(0)
 x, y = rng.random((2048, 16), dtype="float32"), rng.random((2048, 1), dtype="float32")
@@ -15,12 +16,6 @@ def small_model(**options):
     model = keras.Sequential([keras.Input((16,)), keras.layers.Dense(1)])
     model.compile("sgd", "mse", **options)
     return model
-
-
-def for_a_while(seconds=0.8):
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
-        yield
 
 
 def draw():
@@ -41,7 +36,7 @@ model.predict(np.tile(x, (20, 1)), verbose=0)  # small-batches:prediction
 keras.layers.Normalization().adapt(tf.data.Dataset.from_tensor_slices(x[:800, None]))  # small-batches:adapt
 
 double = tf.function(lambda values: 2 * values)
-for _ in for_a_while():
+for _ in for_a_while(0.8):
     double(draw())
 
 

@@ -1,19 +1,11 @@
 """Loops of about equal length, each with one costly op. A comment marks the line to blame with the finding's id."""
 
-import time
-
 import keras
 import tensorflow as tf
+from pacing import for_a_while
 
 x, model = tf.random.uniform((512, 16)), keras.layers.Dense(1)
 model(x)
-
-
-def for_a_while(seconds=1.4):
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
-        yield
-
 
 history = tf.Variable(tf.zeros((40, 100_000)))
 flat = keras.Sequential(
@@ -48,15 +40,15 @@ def distances(values):
 
 
 pooled = tf.function(flat)
-for _ in for_a_while():
+for _ in for_a_while(1.4):
     mapped(x)
-for _ in for_a_while():
+for _ in for_a_while(1.4):
     fallen_back(x)
-for _ in for_a_while():
+for _ in for_a_while(1.4):
     rewritten(tf.constant(3))
-for _ in for_a_while():
+for _ in for_a_while(1.4):
     distances(x)
-for _ in for_a_while():
+for _ in for_a_while(1.4):
     pooled(images)
 
 users = keras.layers.Embedding(100_000, 32, name="users")  # dense-embedding-update:users

@@ -1,19 +1,12 @@
 """Work that the shape of the data multiplies. A comment marks the line to blame with the finding's id."""
 
-import time
-
 import keras
 import numpy as np
 import tensorflow as tf
+from pacing import for_a_while
 
 x = tf.random.uniform((128, 16))
 model = keras.Sequential([keras.Input((16,)), *(keras.layers.Dense(size, "tanh") for size in (64, 64, 2))])
-
-
-def for_a_while(seconds):
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
-        yield
 
 
 @tf.function

@@ -70,14 +70,15 @@ def slowly(x, y):
 
 
 def batches(count):
-    return tf.data.Dataset.from_tensors((np.ones((8, 4), "float32"), np.ones((8, 1), "float32"))).repeat(count)
+    # With no prefetching, each batch is made while the loop waits for it. Autotuning idles as a loop ends.
+    options = tf.data.Options()
+    options.autotune.enabled = options.experimental_optimization.inject_prefetch = False
+    options.experimental_optimization.map_parallelization = False
+    batch = np.ones((8, 4), "float32"), np.ones((8, 1), "float32")
+    return tf.data.Dataset.from_tensors(batch).repeat(count).with_options(options)
 
 
-# With no prefetching, each batch is made while the loop waits for it.
-options = tf.data.Options()
-options.autotune.enabled = options.experimental_optimization.inject_prefetch = False
-options.experimental_optimization.map_parallelization = False
-data = batches(16).map(slowly).with_options(options)
+data = batches(16).map(slowly)
 model = Timed()
 model.compile("sgd", "mse", jit_compile=False)
 model.fit(data, epochs=3, validation_data=batches(14), callbacks=[Slow()], shuffle=False, verbose=0)  # fit
