@@ -18,7 +18,7 @@ WITH by_function AS (
 SELECT run, host, rank, pid, file, line, sum(samples)::BIGINT AS samples,
        sum(ms) / sum(sum(ms)) OVER (PARTITION BY run, host, pid) AS sample_share,
        sum(own_ms) / sum(ms) AS own_share,
-       arg_max(last_function, ms) AS hottest_function
+       arg_max(last_function, (ms, last_function)) AS hottest_function
 FROM by_function
 GROUP BY run, host, rank, pid, file, line
 QUALIFY file IS NOT NULL

@@ -122,8 +122,8 @@ def define_table(
 def plan_quickly(connection: duckdb.DuckDBPyConnection, runs: Sequence[Run]) -> None:
     """Most of the optimizer's passes take longer than they save on the shipped views."""
     passes = {name for (name,) in connection.execute("FROM duckdb_optimizers()").fetchall()} - _NEEDED_PASSES
-    if not _is_small(runs, "events"):
-        # DuckDB takes an Arrow scan for one row, and would hash all the events. The views put the larger side first.
+    if not all(_is_small(runs, table) for table in ("events", "thread_samples")):
+        # DuckDB takes an Arrow scan for one row, and would hash all its rows. The views put the larger side first.
         passes |= {"join_order", "build_side_probe_side"}
     connection.execute(f"SET disabled_optimizers = '{','.join(passes)}'")
 
