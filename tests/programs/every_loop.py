@@ -41,7 +41,10 @@ for _ in range(20):
 
 for _ in range(9):
     with tf.GradientTape() as tape:
-        loss = tf.reduce_sum(weight * weight)
+        with tf.GradientTape() as inner:
+            square = weight * weight
+        # A part of the step, and no step itself.
+        loss = tf.reduce_sum(inner.gradient(square, weight))
     tape.gradient(loss, weight)
 
 with tf.Graph().as_default(), tf.compat.v1.Session() as session:

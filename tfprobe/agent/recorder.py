@@ -60,10 +60,12 @@ class Recorder:
         self._components = Components(spool)
         self._compiling = Compiling(spool, settings, self._components)
         self._origins = Origins(spool, self._components)
-        self._steps = StepClock(spool, spans, profiler, self._origins, self._before_call, self._after_first_call)
+        self._tapes = Tapes(spool)
+        self._steps = StepClock(
+            spool, spans, profiler, self._origins, self._tapes, self._before_call, self._after_first_call
+        )
         self._activity = ActivitySampler(spool, spans, self._components.callback_methods)
         self._phases = Phases(spool, spans)
-        self._tapes = Tapes(spool)
         self._rnn_layers = RnnLayers(spool)
         self._is_exiting = False
         self._forget_thread()

@@ -13,6 +13,7 @@ from ..facts.graphs import GraphReader
 from ..facts.origins import Origins
 from ..facts.tracings import Tracings
 from ..hooks import guarded, tf_object, watch
+from ..memory.tapes import Tapes
 from ..spool import Spool
 from ..user_code import Site, keras_caller
 from ..windows.profiler import Profiler
@@ -45,11 +46,12 @@ class StepClock:
         spans: Spans,
         profiler: Profiler,
         origins: Origins,
+        tapes: Tapes,
         before_call: Callable[[Loop], None],
         after_first_call: Callable[[], None],
     ) -> None:
         self._spool, self._spans, self._profiler, self._origins = spool, spans, profiler, origins
-        self._before_call = before_call
+        self._tapes, self._before_call = tapes, before_call
         self._after_first_call = after_first_call
         self._tracings = Tracings(spool)
         self.forget()
@@ -91,8 +93,9 @@ class StepClock:
     def _enter_eagerly(self, kind: str, function: str) -> _Call | None:
         return self._enter(kind, function) if self._is_eager() else None
 
-    def _enter_gradient(self, *_: Any) -> _Call | None:
-        entered = self._enter_eagerly("eager", "GradientTape.gradient")
+    def _enter_gradient(self, args: tuple[Any, ...], _: dict[str, Any]) -> _Call | None:
+        is_part_of_step = self._tapes.is_within_another(args[0])
+        entered = None if is_part_of_step else self._enter_eagerly("eager", "GradientTape.gradient")
         # In a tf.function it runs only while that is traced.
         if call := self._running.get(_thread.get_ident()):
             call.loop.trains = True

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import _thread
 import weakref
 from typing import Any
 
 from ..hooks import tf_object, watch
-from ..spool import Spool
+from ..spool import SECOND, Spool
 from ..user_code import Site, user_site
+
+# A tape that records for longer may have been left open around the whole loop.
+MAX_STEP_NS = 5 * SECOND
 
 
 class Tapes:
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
         self._oldest: tuple[weakref.ref[Any], int, Site] | None = None
+        self._thread_of_oldest = 0
 
     def watch_tensorflow(self) -> None:
         self._is_eager = tf_object("eager.context").executing_eagerly
@@ -26,10 +31,19 @@ class Tapes:
             row = {"opened_ns": opened_ns, "is_persistent": bool(tape._persistent), "file": file, "line": line}
             self._spool.add("tape_samples", time_ns=self._spool.now(), **row)
 
+    def is_within_another(self, tape: Any) -> bool:
+        """As the inner tape of a second derivative or a gradient penalty is."""
+        oldest = self._oldest
+        if not oldest or self._thread_of_oldest != _thread.get_ident():
+            return False
+        outer = _holding(oldest[0])
+        return bool(outer and outer is not tape and outer._recording and self._spool.now() - oldest[1] < MAX_STEP_NS)
+
     def _opened(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
         oldest = self._oldest and _holding(self._oldest[0])
         if self._is_eager() and not (oldest and (oldest._recording or oldest is args[0])):
             self._oldest = weakref.ref(args[0]), self._spool.now(), user_site()
+            self._thread_of_oldest = _thread.get_ident()
 
 
 def _holding(reference: weakref.ref[Any]) -> Any:
