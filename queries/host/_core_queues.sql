@@ -37,11 +37,13 @@ sizes AS (
 ),
 in_python AS (
     SELECT u.track, u.section, sum(time_share) FILTER (feeds) / count(DISTINCT (a.track, a.section)) AS python_share,
-           arg_max({'file': file, 'line': line}, time_share) FILTER (feeds) AS called_at
+           -- A step's own line gets a few samples just for making the call.
+           arg_max({'file': file, 'line': line}, time_share - 0.03 * calls_step::INT) FILTER (feeds) AS called_at
     FROM _core_use u
     JOIN (
         SELECT *, activity IN ('python', 'input') AND file IS NOT NULL
-            AND (is_stepping = (activity = 'python') OR producer IS NOT NULL) AS feeds
+            AND (is_stepping = (activity = 'python') OR producer IS NOT NULL) AS feeds,
+            coalesce((file, line) IN (SELECT (file, line) FROM _loops), false) AS calls_step
         FROM _activities
     ) a ON a.run = u.run AND a.host = u.host AND if(a.track = u.track, a.section = u.section, a.section > 0)
     GROUP BY ALL

@@ -73,6 +73,19 @@ def test_a_blas_pool_is_blamed_only_for_time_that_python_gave_it_no_work_for(tmp
     assert ([finding.title for finding in verdicts.findings], verdicts.skipped) == (found, [])
 
 
+@pytest.mark.parametrize(("share_at_step", "line"), [(0.02, 17), (0.08, 30)])
+def test_the_steps_own_line_is_blamed_for_blas_only_if_it_does_more_than_call(tmp_path, share_at_step, line):
+    scene = training(tmp_path, busy_cores=4, waiting_cores=2)
+    for tid in range(500, 507):
+        scene.add("thread_owners", tid=tid, owner="OpenBLAS")
+    extra_threads(scene, PID, range(500, 507), busy=0.55, waiting=0.3)
+    scene.activity(0.01, "python", line=17)
+    scene.activity(share_at_step, "python", line=30)
+    scene.activity(0.99 - share_at_step, "graph")
+    (finding,) = scene.judge(RULE).findings
+    assert finding.location.line == line
+
+
 def test_two_openmp_runtimes_are_named(tmp_path):
     scene = training(tmp_path, busy_cores=7)
     scene.setting("library", "libgomp", "libgomp-a34b3233.so.1")

@@ -1,7 +1,5 @@
-import time
-
 import keras
-import numpy as np
+import tensorflow as tf
 
 
 class Snapshots(keras.callbacks.Callback):
@@ -11,9 +9,9 @@ class Snapshots(keras.callbacks.Callback):
 
     def on_train_batch_end(self, batch, logs=None):
         self.kept.append(self.model.get_weights())  # guilty
-        time.sleep(0.02)
 
 
 model = keras.Sequential([keras.Input((300,)), keras.layers.Dense(300)])
 model.compile("sgd", "mse")
-model.fit(np.ones((300, 300)), np.ones((300, 300)), batch_size=1, callbacks=[Snapshots()], verbose=0)
+batches = tf.data.Dataset.from_tensors((tf.ones((2048, 300)), tf.ones((2048, 300)))).repeat(500)
+model.fit(batches, callbacks=[Snapshots()], shuffle=False, verbose=0)

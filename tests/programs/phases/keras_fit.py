@@ -42,7 +42,9 @@ class Timed(keras.Model):
         return self.dense(x)
 
     def train_step(self, data):
-        return {**super().train_step(data), "waited": waited("training", 0.06)}
+        # In tf_keras the step's graph takes the batch too, and would do both at once.
+        with tf.control_dependencies([data[0]]):
+            return {**super().train_step(data), "waited": waited("training", 0.06)}
 
     def test_step(self, data):
         return {**super().test_step(data), "waited": waited("validation", 0.06)}
