@@ -19,6 +19,14 @@ def extra_threads(scene, pid, tids, busy, waiting):
             scene.add("thread_samples", pid, **span(end - TICK, end), tid=tid, name="python", **times, **switches)
 
 
+def beside_a_blas_pool(tmp_path):
+    scene = training(tmp_path, busy_cores=4, waiting_cores=2)
+    for tid in range(500, 507):
+        scene.add("thread_owners", tid=tid, owner="OpenBLAS")
+    extra_threads(scene, PID, range(500, 507), busy=0.55, waiting=0.3)
+    return scene
+
+
 @pytest.mark.parametrize("cores", [8, 64])
 def test_an_oversized_pool_is_named_with_its_line(tmp_path, cores):
     scene = training(tmp_path, cores, busy_cores=cores, waiting_cores=3 * cores, switches=20_000 * cores)
@@ -63,10 +71,7 @@ def test_too_many_workers_are_blamed_where_they_start(tmp_path):
     ("python_share", "found"), [(0.05, ["OpenBLAS threads take cores from TensorFlow"]), (0.6, [])]
 )
 def test_a_blas_pool_is_blamed_only_for_time_that_python_gave_it_no_work_for(tmp_path, python_share, found):
-    scene = training(tmp_path, busy_cores=4, waiting_cores=2)
-    for tid in range(500, 507):
-        scene.add("thread_owners", tid=tid, owner="OpenBLAS")
-    extra_threads(scene, PID, range(500, 507), busy=0.55, waiting=0.3)
+    scene = beside_a_blas_pool(tmp_path)
     scene.activity(python_share, "python", line=17)
     scene.activity(1 - python_share, "graph")
     verdicts = scene.judge(RULE)
@@ -75,10 +80,7 @@ def test_a_blas_pool_is_blamed_only_for_time_that_python_gave_it_no_work_for(tmp
 
 @pytest.mark.parametrize(("share_at_step", "line"), [(0.02, 17), (0.08, 30)])
 def test_the_steps_own_line_is_blamed_for_blas_only_if_it_does_more_than_call(tmp_path, share_at_step, line):
-    scene = training(tmp_path, busy_cores=4, waiting_cores=2)
-    for tid in range(500, 507):
-        scene.add("thread_owners", tid=tid, owner="OpenBLAS")
-    extra_threads(scene, PID, range(500, 507), busy=0.55, waiting=0.3)
+    scene = beside_a_blas_pool(tmp_path)
     scene.activity(0.01, "python", line=17)
     scene.activity(share_at_step, "python", line=30)
     scene.activity(0.99 - share_at_step, "graph")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import _thread
 import weakref
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..hooks import tf_object, watch
 from ..spool import SECOND, Spool
@@ -14,11 +14,17 @@ from ..user_code import Site, user_site
 MAX_STEP_NS = 5 * SECOND
 
 
+class _Opened(NamedTuple):
+    reference: weakref.ref[Any]
+    time_ns: int
+    site: Site
+    thread: int
+
+
 class Tapes:
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
-        self._oldest: tuple[weakref.ref[Any], int, Site] | None = None
-        self._thread_of_oldest = 0
+        self._oldest: _Opened | None = None
 
     def watch_tensorflow(self) -> None:
         self._is_eager = tf_object("eager.context").executing_eagerly
@@ -26,24 +32,24 @@ class Tapes:
 
     def sample(self) -> None:
         oldest = self._oldest
-        if oldest and (tape := _holding(oldest[0])):
-            _, opened_ns, (file, line) = oldest
+        if oldest and (tape := _holding(oldest.reference)):
+            opened_ns, (file, line) = oldest.time_ns, oldest.site
             row = {"opened_ns": opened_ns, "is_persistent": bool(tape._persistent), "file": file, "line": line}
             self._spool.add("tape_samples", time_ns=self._spool.now(), **row)
 
     def is_within_another(self, tape: Any) -> bool:
         """As the inner tape of a second derivative or a gradient penalty is."""
         oldest = self._oldest
-        if not oldest or self._thread_of_oldest != _thread.get_ident():
+        if not oldest or oldest.thread != _thread.get_ident():
             return False
-        outer = _holding(oldest[0])
-        return bool(outer and outer is not tape and outer._recording and self._spool.now() - oldest[1] < MAX_STEP_NS)
+        outer = _holding(oldest.reference)
+        is_recorded = bool(outer and outer is not tape and outer._recording)
+        return is_recorded and self._spool.now() - oldest.time_ns < MAX_STEP_NS
 
     def _opened(self, args: tuple[Any, ...], _: dict[str, Any]) -> None:
-        oldest = self._oldest and _holding(self._oldest[0])
+        oldest = self._oldest and _holding(self._oldest.reference)
         if self._is_eager() and not (oldest and (oldest._recording or oldest is args[0])):
-            self._oldest = weakref.ref(args[0]), self._spool.now(), user_site()
-            self._thread_of_oldest = _thread.get_ident()
+            self._oldest = _Opened(weakref.ref(args[0]), self._spool.now(), user_site(), _thread.get_ident())
 
 
 def _holding(reference: weakref.ref[Any]) -> Any:
