@@ -11,7 +11,7 @@ sides AS (
     FROM _sides
     JOIN totals USING (side)
     LEFT JOIN (SELECT * EXCLUDE (steps) FROM _step_levels) USING (run, is_profiled)
-    LEFT JOIN (SELECT run, median(work_ns) AS work_ns FROM speed_samples GROUP BY run HAVING count(*) >= 10) USING (run)
+    LEFT JOIN _machine_speeds USING (run)
 ),
 compared AS (
     SELECT abs(n.once - b.once) >= greatest(1, least(b.once, n.once) / 2, (b.once + b.again) / 10)
@@ -22,9 +22,10 @@ compared AS (
            b.step_ms / b.steps_per_call AS base_loop_ms, n.step_ms / n.steps_per_call AS new_loop_ms,
            b.kind AS base_kind, n.kind AS new_kind, b.batch AS base_batch, n.batch AS new_batch,
            -- From here on, each is the logarithm of a ratio.
-           least(greatest(coalesce(ln(n.work_ns / b.work_ns), 0), -ln(1.35)), ln(1.35)) AS drift,
+           coalesce(n.machine_level - b.machine_level, 0) AS drift,
            ln(1 + getvariable('noise')::DOUBLE) AS noise, least(if(ratio > 1, n.bursts, b.bursts), ln(1.15)) AS burst,
-           sqrt(b.margin ** 2 + n.margin ** 2 + noise ** 2 + burst ** 2) AS spread,
+           sqrt(b.margin ** 2 + n.margin ** 2 + noise ** 2 + burst ** 2
+                + coalesce(b.machine_margin ** 2 + n.machine_margin ** 2, 0)) AS spread,
            -- Over this many steps, a pace that changes that much is the program's own.
            CASE WHEN b.steps IS NULL THEN noise WHEN least(b.steps, n.steps) < 100 THEN spread
                 WHEN spread IS NOT NULL THEN least(spread, greatest(ln(1.4), noise)) END AS reach,
@@ -48,6 +49,8 @@ judged AS (
         WHEN abs(ln(ratio)) < 1e-9 THEN NULL
         WHEN reach IS NULL AND change < clear THEN 'too_few_steps'
         WHEN change <= reach AND (change + reach > clear + noise OR change > greatest(ln(1.3), noise)) THEN 'too_noisy'
+        -- How much of a program follows the machine's speed is not known, so "same" must hold for all and for none.
+        WHEN change <= reach AND greatest(abs(ln(ratio)), abs(ln(ratio) - drift)) > greatest(ln(1.4), noise) THEN 'drifted'
     END AS obstacle
     FROM compared, _likeness
 )

@@ -179,15 +179,35 @@ def test_work_that_is_done_once_counts_where_it_changed(tmp_path, seconds, verdi
     )
 
 
-@pytest.mark.parametrize(("step_ms", "work_ns", "verdict"), [(75, 80, "same"), (85, 100, "same"), (128, 85, "slower")])
-def test_the_machines_drift_is_no_change_and_hides_none(tmp_path, step_ms, work_ns, verdict):
-    def run(name, step_ms, work_ns):
+@pytest.mark.parametrize(
+    ("step_ms", "works_ns", "verdict"),
+    [
+        (75, [80], "same"),
+        (85, [100], "same"),
+        (128, [85], "slower"),
+        (125, [100], "slower"),
+        (170, [170], "incomparable"),
+        (300, [170], "slower"),
+        (112, [72], "incomparable"),
+        # Two speeds in turn, of which a median sees only one.
+        (130, [100, 190, 100, 190, 100], "same"),
+        # As fast on the whole, but too unsteady to be sure of that.
+        (122, [60, 167], "same"),
+    ],
+)
+def test_the_machines_drift_is_no_change_and_hides_none(tmp_path, step_ms, works_ns, verdict):
+    def run(name, step_ms, works_ns):
         scene = stepping(tmp_path / name, [step_ms] * 100)
+        # How fast the machine was before the steps says nothing of them.
+        for tick in range(30):
+            scene.add("speed_samples", None, time_ns=at(tick / 40), work_ns=len(name) * 1000)
         for tick in range(20):
-            scene.add("speed_samples", None, time_ns=at(tick / 4), work_ns=work_ns)
+            scene.add("speed_samples", None, time_ns=at(1 + tick / 4), work_ns=works_ns[tick % len(works_ns)])
         return scene.finish()
 
-    assert compare(run("base", 100, 100), run("new", step_ms, work_ns)).verdict == verdict
+    result = compare(run("base", 100, [100]), run("new", step_ms, works_ns))
+    assert result.verdict == verdict
+    assert any("own speed changed" in caveat for caveat in result.caveats) == (verdict == "incomparable")
 
 
 def test_two_unrelated_programs_are_not_compared_and_a_changed_optimizer_is_named(tmp_path):

@@ -11,6 +11,7 @@ _OBSTACLES = {
     "other_program": "The runs have too little in common to be one program.",
     "too_few_steps": "There are too few steps to tell so small a difference from chance. Record 20 or more of each.",
     "too_noisy": "The steps vary too much to tell. Run for longer, or on a quieter machine.",
+    "drifted": "The machine's own speed changed too much to tell. Trace both again, one right after the other.",
     "scalene": "Scalene slowed one run and not the other. Trace both without --scalene.",
 }
 MIN_DRIFT = 0.08
