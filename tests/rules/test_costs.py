@@ -156,6 +156,26 @@ def test_memory_that_was_given_back_is_no_part_of_the_peak(scene):
     assert rows(scene.finish(), "SELECT part, mb FROM peak_parts") == [("unexplained", 700), ("imports", 600)]
 
 
+def test_a_quick_rise_is_not_blamed_on_the_line_that_sleeps_after_it(scene):
+    scene.spend("import", 0, 10, line=1)
+    for line, start, end, cores in ((4, 10, 10.02, 1), (5, 10.02, 40, 0)):
+        length = at(end) - at(start)
+        scene.add("spans", tid=PID, kind="python", **span(start, end), busy_ns=length, cpu_ns=cores * length)
+        scene.add(
+            "line_samples",
+            time_ns=at(end),
+            is_stepping=True,
+            activity="python",
+            span="python",
+            file=SCRIPT,
+            line=line,
+            interval_ms=50,
+        )
+    scene.memory(lambda time: 600 + 300 * (time > 10.01))
+    parts = rows(scene.finish(), "SELECT part, line, round(mb) FROM peak_parts WHERE mb > 1")
+    assert parts == [("imports", None, 600), ("data", 4, 300)]
+
+
 def test_a_small_peak_passes(scene):
     scene.memory(lambda _: 700)
     assert scene.judge("peak-memory").passed

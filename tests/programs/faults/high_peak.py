@@ -10,8 +10,7 @@ photos = []
 for _ in range(32):
     photos.append(np.random.rand(1_250_000))  # arrays 320
 
-# Slow to make, so that the buffer fills over many samples.
-dataset = tf.data.Dataset.range(10**6).map(lambda index: tf.random.normal([250_000]))
+dataset = tf.data.Dataset.range(10**6).map(lambda index: tf.fill([250_000], tf.cast(index, tf.float32)))
 dataset = dataset.shuffle(200)  # shuffle buffer 200
 batches = iter(dataset)
 for _ in range(20):
