@@ -1,7 +1,8 @@
 -- about: Functions that keep being traced, and Session graphs that keep growing.
 -- reasoning: A few traces are normal: a short last batch, a validation shape, a few length buckets. So only
---   tracing that goes on through the later half of a function's calls, and takes real time, counts. Its cost is the
---   phases `tracing` and `compiling` of that function, less one graph's.
+--   tracing that goes on through the later half of a function's calls, and takes real time, counts. So does a
+--   Python value that changes many times and then settles, as in a warm-up. The cost is the phases `tracing` and
+--   `compiling` of that function, less one graph's.
 -- needs: tracing times
 -- why: {traces} of its {calls} calls built a graph, at {trace_ms:.3g} ms each. {@change}
 -- query: FROM tracings
@@ -60,6 +61,8 @@
 SET VARIABLE min_traces = 5;
 -- The least number in the later half of the calls.
 SET VARIABLE min_late_traces = 3;
+-- A Python argument with this many values is no switch, and counts however early they came.
+SET VARIABLE min_values = 10;
 -- Their least part of the loop's time. Below this part of the whole run, it is a note.
 SET VARIABLE min_share = 0.1;
 
@@ -74,8 +77,8 @@ WITH named AS (
         ELSE 'object'
     END AS kind
     FROM _retraces
-    WHERE traces >= getvariable('min_traces') AND late_traces >= getvariable('min_late_traces')
-      AND building_seconds >= getvariable('min_share') * loop_seconds
+    WHERE traces >= getvariable('min_traces') AND building_seconds >= getvariable('min_share') * loop_seconds
+      AND (late_traces >= getvariable('min_late_traces') OR argument_kind = 'value' AND variants >= getvariable('min_values'))
 ),
 sited AS (
     SELECT *, coalesce(CASE

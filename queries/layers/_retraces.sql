@@ -1,5 +1,5 @@
 -- about: Each function, or each process's Sessions together, with the graphs that it built, their cost, and what
---   changed from one to the next in the later half of its calls.
+--   changed from one to the next in the later half of its calls, or in all if that half has under two graphs.
 
 WITH keyed AS (
     -- All of a Session's calls share one graph.
@@ -29,7 +29,11 @@ counted AS (
 changing AS (
     SELECT DISTINCT ON (track, key) track, key, name AS argument, any_value(kind) AS argument_kind,
            count(DISTINCT value) AS variants, list(value ORDER BY start_ns)[-3:] AS last_values
-    FROM (SELECT *, unnest(arguments, recursive := true), generate_subscripts(arguments, 1) AS place FROM traced WHERE is_late)
+    FROM (
+        SELECT *, unnest(arguments, recursive := true), generate_subscripts(arguments, 1) AS place
+        FROM traced JOIN (SELECT track, key, late_traces FROM counted) USING (track, key)
+        WHERE is_late OR late_traces < 2
+    )
     GROUP BY track, key, name
     HAVING variants > 1 OR argument_kind = 'object'
     ORDER BY variants DESC, min(place)

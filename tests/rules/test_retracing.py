@@ -123,3 +123,12 @@ def test_a_second_of_retracing_ranks_below_minutes_of_waiting(tmp_path):
 @pytest.mark.parametrize("traced_calls", [range(12), (0, 1, 2, 3, 55)])
 def test_buckets_that_are_soon_all_traced_pass(scene, traced_calls):
     assert loop(scene, lambda call: call in traced_calls).judge(RULE).passed
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "is_fault"), [("value", 20, True), ("value", 6, False), ("tensor", 20, False)]
+)
+def test_a_python_value_that_settles_after_a_warm_up_counts_if_it_took_many(scene, kind, values, is_fault):
+    verdicts = loop(scene, lambda call: call < values, lambda call: [("beta", kind, str(call / values))]).judge(RULE)
+    found = [(one.evidence["argument"], one.location.line, one.severity) for one in verdicts.findings]
+    assert (found, len(verdicts.passed)) == ([("beta", CALL_LINE, "warning")] * is_fault, not is_fault)
