@@ -43,6 +43,12 @@
 -- fix: If what this map gives never changes, add .cache() after it. Or shuffle before the map, where elements are cheap.
 -- query: FROM phases WHERE phase = 'input' ORDER BY seconds DESC
 --
+-- [restarted]
+-- title: The loop starts its dataset anew for every batch
+-- fix: Call iter() once, before the loop, or loop over the dataset itself. Each new iterator fills its shuffle and
+--   prefetch buffers again, and gives only the pipeline's first batch.
+-- query: FROM ops WHERE op_type IN ('MakeIterator', 'IteratorGetNext')
+--
 -- [unknown]
 -- title: The step waits for its input
 -- fix: Parallelise the pipeline's map and interleave calls, cache what never changes, and read from a local disk.
@@ -95,12 +101,29 @@ SET VARIABLE max_example_ms = 0.25;
 -- A traced run's wait must also be this long, or half that share of its time after imports.
 SET VARIABLE min_seconds = 1;
 
+-- A whole pass takes at least two fetches, the last of which finds the end.
+WITH restarting AS (
+    SELECT track_of(run, host, pid) AS track FROM ops
+    GROUP BY ALL
+    HAVING sum(executions) FILTER (op_type = 'MakeIterator')
+        >= greatest(3, 0.75 * sum(executions) FILTER (op_type = 'IteratorGetNext'))
+),
+fetching AS (
+    SELECT track, loop_id, arg_max({'file': file, 'line': line}, seconds) AS restarted_at
+    FROM phases SEMI JOIN restarting USING (track) SEMI JOIN (FROM _loops WHERE NOT is_keras) USING (track, loop_id)
+    WHERE span = 'input' AND file IS NOT NULL
+    GROUP BY ALL
+)
 SELECT DISTINCT ON (subject)
-       if(source IN ('stage', 'shuffle', 'unknown') AND mapped_at IS NOT NULL
-              AND example_ms <= getvariable('max_example_ms'), 'per_example', source) AS kind,
+       CASE
+           WHEN restarted_at IS NOT NULL THEN 'restarted'
+           WHEN source IN ('stage', 'shuffle', 'unknown') AND mapped_at IS NOT NULL
+               AND example_ms <= getvariable('max_example_ms') THEN 'per_example'
+           ELSE source
+       END AS kind,
        coalesce(producer, stage, 'input') AS subject, producer, stage, path, 1e3 * input_seconds / steps AS wait_ms,
        input_seconds / seconds AS step_share, input_seconds AS cost_seconds,
-       unnest(if(kind = 'per_example', mapped_at, site)), maker_share AS _maker_share, own_share AS _own_share,
+       unnest(coalesce(restarted_at, if(kind = 'per_example', mapped_at, site))), maker_share AS _maker_share, own_share AS _own_share,
        slow_ops AS _slow_ops, if(is_py_dataset, 'the PyDataset', 'fit()') AS _owner,
        if(is_py_dataset, 'super().__init__(', 'fit(..., ') AS _call,
        [
@@ -117,6 +140,7 @@ SELECT DISTINCT ON (subject)
 FROM (SELECT * EXCLUDE (kind) FROM loop_time WHERE matters)
 JOIN _input_sources USING (track, loop_id)
 LEFT JOIN _working USING (track)
+LEFT JOIN fetching USING (track, loop_id)
 WHERE step_share >= getvariable('min_share') AND (source != 'inline' OR samples >= getvariable('min_samples'))
   AND 1e3 * input_seconds >= steps * getvariable('min_wait_ms') + coalesce(passes - 1, 0) * getvariable('start_ms')
   AND (pid IS NULL OR input_seconds >= least(getvariable('min_seconds'), getvariable('min_share') / 2 * working_seconds))

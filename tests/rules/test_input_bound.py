@@ -130,3 +130,20 @@ def test_the_verdict_and_the_summary_have_one_figure_for_the_wait(scene, waits_m
     verdicts = judge(run, RULE)
     assert [finding.step_share for finding in verdicts.findings] == [pytest.approx(share, rel=0.001)] * (share >= 0.2)
     assert (share, verdicts.skipped) == (pytest.approx(sum(waits_ms) / 200, abs=0.02), [])
+
+
+@pytest.mark.parametrize("fetches", [1, 2])
+def test_an_iterator_that_is_made_for_each_batch_is_blamed_where_it_is_made(scene, fetches):
+    scene.steps(kind="function", busy=0.3)
+    for step in range(389):
+        start = 1 + step / 10
+        scene.spend("step", start, start + 0.03, 30, 0)
+        scene.spend("input", start + 0.03, start + 0.1, 29)
+    trace = starved()
+    for start in range(0, 40, 10):
+        trace.op("MakeIterator", "MakeIterator", start, 1, thread="main")
+        for fetch in range(fetches):
+            trace.op("IteratorGetNext", "IteratorGetNext", start + 2 + 2 * fetch, 1, thread="main")
+    scene.window(trace)
+    (finding,) = scene.judge(RULE).findings
+    assert ("iter() once" in finding.fix and finding.location.line == 29) == (fetches == 1)
