@@ -11,7 +11,7 @@ import pytest
 from support.cli import PROGRAMS, line_of, script, tfprobe, trace
 from support.isolation import loopback_only, unprivileged
 
-from tfprobe.agent.user_code import is_user_file
+from tfprobe.agent.user_code import is_framework_file, is_user_file
 from tfprobe.capture.threads import ProcessTimeSampler
 
 
@@ -134,6 +134,34 @@ def test_tensorflow_in_a_child_with_no_agent_is_reported(tmp_path):
 )
 def test_an_installed_main_module_is_the_users_unless_it_only_runs_their_code(main_file, is_users):
     assert is_user_file(f"/env/lib/python3.11/{main_file}", f"/env/lib/python3.11/{main_file}") == is_users
+
+
+LIBRARY = """
+import time
+def prepare():
+    end = time.monotonic() + 1.5
+    while time.monotonic() < end: pass
+"""
+
+
+def test_a_package_that_pip_put_beside_the_script_is_not_the_users(tmp_path):
+    for folder in ("library", "library-1.0.dist-info", "own"):
+        (tmp_path / folder).mkdir()
+    script(tmp_path, "library/__init__.py,,\n", "library-1.0.dist-info/RECORD")
+    script(tmp_path, LIBRARY, "library/__init__.py")
+    own = script(tmp_path, "import library\ndef prepare():\n    library.prepare()", "own/__init__.py")
+    traced = trace(tmp_path, script(tmp_path, "import own, tensorflow\nown.prepare()"))
+    for table in ("line_samples", "python_stacks"):
+        lines = traced.sql(f"SELECT DISTINCT file, line FROM {table} WHERE line > 1 AND file NOT LIKE '%train.py'")
+        assert lines == [{"file": str(own), "line": 3}], table
+
+
+def test_a_keras_outside_site_packages_is_still_the_framework(tmp_path):
+    for folder in ("keras", "keras-3.0.dist-info"):
+        (tmp_path / folder).mkdir()
+    script(tmp_path, "keras/__init__.py,,\n", "keras-3.0.dist-info/RECORD")
+    assert is_framework_file(str(script(tmp_path, "", "keras/__init__.py")))
+    assert not is_framework_file(str(script(tmp_path, "", "keras_model.py")))
 
 
 def test_without_proc_a_process_still_has_its_cpu_time():

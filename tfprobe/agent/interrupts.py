@@ -6,8 +6,8 @@ import contextlib
 from types import FunctionType, TracebackType
 from typing import Any
 
+from .home import AGENT_FOLDER
 from .older_pythons import keep_traceback, locals_of
-from .user_code import AGENT_FOLDER
 
 
 class tolerating(contextlib.suppress):

@@ -13,9 +13,10 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from .home import AGENT_FOLDER
 from .interrupts import drop_own_frames, tolerating
 from .older_pythons import locals_of
-from .user_code import AGENT_FOLDER, outward
+from .user_code import outward
 
 _install, _installed = _signal.signal, _signal.getsignal
 # The signals and exceptions that wait, each with the ident of its thread.

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator
 from types import CodeType, FrameType
 from typing import Any
 
+from .home import AGENT_FOLDER
+from .installed import install_folder
 from .stacks import all_stacks
 from .unpatched import os
 
-AGENT_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
 # What stands for any of its files in a stored stack.
 AGENT_FILE = "<tfprobe>"
 _LIBRARY = re.compile(
@@ -45,19 +46,26 @@ NOWHERE: Site = (None, None)
 _known_main_file: str | None = None
 
 
-def is_user_file(file: str, main_file: str | None) -> bool:
+def is_user_file(file: str, main_file: str | None, installed_in: str | None = None) -> bool:
     """The main module's neighbours are the user's even when it is installed, as with `python -m pkg.train`."""
     if file.startswith(AGENT_FOLDER):
         return False
     main_folder = os.path.dirname(main_file or "") + os.sep
     if main_file and file.startswith(main_folder) and not _RUNNER.search(main_folder):
-        file = file[len(main_folder) - 1 :]
-    return not _LIBRARY.search(file)
+        is_installed_below = bool(installed_in and installed_in.startswith(main_folder))
+        return not (is_installed_below or _LIBRARY.search(file[len(main_folder) - 1 :]))
+    return not (installed_in or _LIBRARY.search(file))
+
+
+def installed_elsewhere(file: str) -> str | None:
+    """The folder that stands in for site-packages, if the file's package is in one."""
+    return None if _LIBRARY.search(file) else install_folder(file)
 
 
 @functools.lru_cache(maxsize=4096)
 def is_framework_file(file: str) -> bool:
-    return bool(_FRAMEWORK.search(file))
+    folder = installed_elsewhere(file)
+    return bool(_FRAMEWORK.search(os.path.join("site-packages", os.path.relpath(file, folder)) if folder else file))
 
 
 def keras_kind_of(code: CodeType) -> str | None:
@@ -85,7 +93,7 @@ def user_path(file: str) -> str | None:
     if file == _SENT_CODE:
         frames = (frame for stack in all_stacks().values() for frame in stack)
         file = next((frame.module_file or "" for frame in frames if frame.f_code.co_filename == file), "")
-    if not is_user_file(file, main_file()):
+    if not is_user_file(file, main_file(), installed_elsewhere(file)):
         return None
     return file if file.startswith("<") else os.path.abspath(file)
 

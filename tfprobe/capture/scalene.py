@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from tfprobe.agent.control.under_scalene import SCALENE_VARIABLE
-from tfprobe.agent.user_code import AGENT_FOLDER
+from tfprobe.agent.home import AGENT_FOLDER
 from tfprobe.errors import TfprobeError
 
 _PRINT_VARIABLES = """

@@ -13,8 +13,9 @@ from pathlib import Path
 import psutil
 
 from tfprobe.agent.cadence import Cadence, is_settled
+from tfprobe.agent.home import AGENT_FOLDER
 from tfprobe.agent.spool import SECOND, Spool, describe
-from tfprobe.agent.user_code import AGENT_FILE, AGENT_FOLDER, is_user_file
+from tfprobe.agent.user_code import AGENT_FILE, installed_elsewhere, is_user_file
 from tfprobe.store.run import WALL_STACKS_PREFIX
 
 STACKS = Cadence(0.05, 1, 70)
@@ -139,6 +140,8 @@ class StackSampler:
                 frame["name"] = ""
             elif os.path.normpath(frame["file"]).startswith(AGENT_FOLDER):
                 frame["file"] = AGENT_FILE
+            elif folder := installed_elsewhere(frame["file"]):
+                frame["installed_in"] = folder
             elif frame["file"].isprintable() and is_user_file(frame["file"], None):
                 self._spool.keep_source(os.path.normpath(frame["file"]))
         if not self._follows_children:

@@ -24,6 +24,8 @@ class _Frame(msgspec.Struct):
     name: str
     file: str | None
     line: int | None
+    # Added by the supervisor.
+    installed_in: str | None = None
 
 
 class _Shared(msgspec.Struct):
@@ -56,6 +58,7 @@ def read_stacks(file: Path, main_files: Mapping[int, str], sources: Sources) -> 
         {"function": frame.name, "file": frame.file and _normal_path(frame.file), "line": frame.line}
         for frame in document.shared.frames
     ]
+    folders = {own["file"]: frame.installed_in for own, frame in zip(frames, document.shared.frames, strict=True)}
     # Reading a running process can catch a frame half written, and give any bytes for its names.
     torn = [frame for frame in frames if not f"{frame['file']}{frame['function']}".isprintable()]
     for profile in document.profiles:
@@ -70,7 +73,7 @@ def read_stacks(file: Path, main_files: Mapping[int, str], sources: Sources) -> 
             if not stack or stack[0]["file"] == AGENT_FILE or any(frame in stack for frame in torn):
                 continue
             stack = [frame for frame in stack if frame["file"] != AGENT_FILE]
-            own = [frame for frame in stack if _is_user_file(frame["file"], main_file)]
+            own = [frame for frame in stack if _is_user_file(frame["file"], main_file, folders[frame["file"]])]
             producers = (sources.producer_at(frame["file"], frame["function"], frame["line"] or 0) for frame in own)
             yield {
                 "pid": pid,

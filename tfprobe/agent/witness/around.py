@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any, NamedTuple
 
+from ..home import AGENT_FOLDER
 from ..hooks import guarded, substitute
 from ..spool import Spool
-from ..user_code import AGENT_FOLDER, outward, user_path
+from ..user_code import outward, user_path
 
 Before = Callable[[tuple[Any, ...], dict[str, Any]], Any]
 After = Callable[[Any, Any], object]

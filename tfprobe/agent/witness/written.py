@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from ..home import AGENT_FOLDER
 from ..interrupts import tolerating
 from ..unpatched import io, os
-from ..user_code import AGENT_FOLDER
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".json", ".jsonl", ".npy")
 MAX_FILES, MAX_COPIES, MAX_BYTES = 2000, 50, 8_000_000
