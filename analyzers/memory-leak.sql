@@ -150,11 +150,7 @@ SET VARIABLE whole_share = 0.7;
 
 WITH judged AS (
     FROM memory_trends
-    WHERE CASE
-        WHEN window_id IS NOT NULL THEN steps >= getvariable('min_window_steps')
-        WHEN steps >= getvariable('min_steps') THEN seconds >= getvariable('min_seconds')
-        ELSE NOT has_own_steps AND seconds >= getvariable('min_seconds_without_steps')
-    END
+    WHERE is_long_enough(window_id, steps, has_own_steps, seconds)
 ),
 shaped AS (
     SELECT *, if(source IN ('heap', 'allocator'), getvariable('min_exact_rise_mb'), getvariable('min_resident_rise_mb')) AS least_mb,

@@ -54,6 +54,26 @@
 -- fix: Pass the integer ids, and look their rows up with tf.gather(), or with an Embedding in place of the Dense layer. An
 --   Embedding has no bias, and starts from other weights.
 --
+-- [masked]
+-- title: The loss is computed for every position, and a mask then zeroes {_zeros} of them
+-- why: Nothing else reads the last layer's results. {@ops}
+-- fix: Select the masked positions before the last layer, with tf.boolean_mask(), and compute it and the loss on those alone.
+--   Under XLA, pass a fixed number of positions, and use tf.gather(batch_dims=1). Weigh and divide the loss as before, and
+--   only the rounding changes.
+--
+-- [pairwise]
+-- title: Each row is compared with each through one large broadcast tensor
+-- why: It has {width:,} values for each pair, which are then summed. {@ops}
+-- fix: Use a matmul, which needs no such tensor. Dot products are tf.matmul(a, b, transpose_b=True). Squared distances are
+--   each row's own sum of squares, added, less twice that product. The rounding changes, most where two rows are nearly
+--   equal, so keep the result above 0 with tf.maximum() before any square root.
+--
+-- [high_rank]
+-- title: Tensors with more than 8 axes are transposed
+-- why: TensorFlow moves those element by element. {@ops}
+-- fix: Merge the axes that stay neighbours with tf.reshape(), transpose the few that are left, and reshape again. The results
+--   stay the same.
+--
 -- [float64]
 -- edits: float32
 -- title: The step computes in float64
@@ -80,6 +100,8 @@ SET VARIABLE min_share = 0.2;
 SET VARIABLE min_seconds = 2;
 -- With fewer zeros, a sparse product is no quicker.
 SET VARIABLE min_zero_share = 0.97;
+-- With fewer, selecting the positions takes much of what it saves.
+SET VARIABLE min_masked_share = 0.7;
 -- A filter of 9 x 9 is large but still usual.
 SET VARIABLE min_taps = 100;
 -- What float32 saves of the time of float64 ops on a CPU. Most GPUs save more.
@@ -88,9 +110,9 @@ SET VARIABLE float64_saving_share = 0.5;
 SET VARIABLE filter_saving_share = 0.75;
 
 SELECT DISTINCT ON (subject, w.file, w.line) w.kind, w.kind AS subject, w.file, w.line, layer, same_share, w.passes, zero_share,
-       filter_shape, taps, least(w.seconds / l.seconds, 1) AS ops_share,
+       filter_shape, taps, width, least(w.seconds / l.seconds, 1) AS ops_share,
        w.seconds * job_scale * CASE w.kind
-           WHEN 'repeated' THEN same_share WHEN 'frozen' THEN 1 - 1 / w.passes
+           WHEN 'repeated' THEN same_share WHEN 'frozen' THEN 1 - 1 / w.passes WHEN 'masked' THEN zero_share
            WHEN 'float64' THEN getvariable('float64_saving_share') WHEN 'filter' THEN getvariable('filter_saving_share') ELSE 1
        END AS projected_seconds,
        if(w.kind = 'frozen', w.seconds * greatest(1 - job_scale / w.passes, 0), projected_seconds / job_scale) AS cost_seconds,
@@ -105,7 +127,9 @@ JOIN tracks USING (track)
 WHERE is_costly(cost_seconds, projected_seconds, working_seconds, job_seconds) AND CASE w.kind
     WHEN 'frozen' THEN w.passes > 1
     WHEN 'float64' THEN NOT is_sensitive
+    WHEN 'masked' THEN zero_share >= getvariable('min_masked_share')
     WHEN 'filter' THEN taps >= getvariable('min_taps')
+    WHEN 'high_rank' THEN NOT EXISTS (FROM op_time o WHERE (o.track, o.loop_id) = (w.track, w.loop_id) AND (device != 'CPU' OR hlo_op IS NOT NULL))
     ELSE coalesce(zero_share >= getvariable('min_zero_share'), true)
 END
 ORDER BY projected_seconds DESC

@@ -58,3 +58,10 @@ END;
 -- What an export calls a process. An imported window has no process, and stands for one.
 CREATE MACRO _track_group(host, rank, pid, window_id) AS
     concat_ws(' ', 'rank ' || rank, coalesce(host || ' process ' || pid, window_id, host));
+
+-- Whether a row of memory_trends can be judged, by the rule's min_steps, min_window_steps, min_seconds and min_seconds_without_steps.
+CREATE MACRO is_long_enough(window_id, steps, has_own_steps, seconds) AS CASE
+    WHEN window_id IS NOT NULL THEN steps >= getvariable('min_window_steps')
+    WHEN steps >= getvariable('min_steps') THEN seconds >= getvariable('min_seconds')
+    ELSE NOT has_own_steps AND seconds >= getvariable('min_seconds_without_steps')
+END;

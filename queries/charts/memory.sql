@@ -56,11 +56,7 @@ trends AS (
     FROM (SELECT * REPLACE (if(source = 'total', NULL, pid) AS pid) FROM memory_trends) t
     JOIN _host_spans USING (run, host)
     LEFT JOIN mapped m ON (m.host, m.pid, m.source) IS NOT DISTINCT FROM (t.host, t.pid, t.source)
-    WHERE CASE
-        WHEN window_id IS NOT NULL THEN steps >= getvariable('min_window_steps')
-        WHEN steps >= getvariable('min_steps') THEN t.seconds >= getvariable('min_seconds')
-        ELSE NOT has_own_steps AND t.seconds >= getvariable('min_seconds_without_steps')
-    END
+    WHERE is_long_enough(window_id, steps, has_own_steps, t.seconds)
     -- As memory-leak does, it passes over a stretch with a single jump.
     ORDER BY is_rising AND len(list_filter(rises_mb, lambda mb: mb >= 0.02 * list_max(rises_mb))) >= 4 DESC, mb_per_minute DESC
 )

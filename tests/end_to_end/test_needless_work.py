@@ -12,6 +12,7 @@ from tfprobe.ingest.opening import open_run
 
 PROGRAM = PROGRAMS / "faults" / "needless.py"
 KINDS = ("unneeded", "constant", "repeated", "invariant", "frozen", "zeros", "one_hot", "float64", "filter", "padding")
+KINDS += ("pairwise", "masked", "high_rank")
 NO_FLOORS = {"min_seconds": 0, "min_share": 0}
 
 
@@ -55,6 +56,7 @@ def test_the_figures_are_those_of_the_inputs(findings):
     assert evidence["padding"]["padding_share"] == pytest.approx(1 - 5.5 / 64, abs=0.02)
     assert (evidence["repeated"]["same_share"], evidence["frozen"]["passes"]) == (1, 2)
     assert (evidence["filter"]["filter_shape"], evidence["filter"]["taps"]) == ("15 x 15", 225)
+    assert (evidence["pairwise"]["width"], evidence["masked"]["zero_share"]) == (384, 0.875)
 
 
 def test_each_findings_query_shows_its_line_in_ten_rows(traced, findings):

@@ -502,6 +502,27 @@ def case_a_large_filter_can_be_split_or_transformed():
     assert layers.Conv2D(1, 3, dilation_rate=2)(image).shape == (1, 4, 4, 1)
 
 
+def case_a_matmul_gives_the_squared_distances():
+    a, b = tf.constant(X), tf.constant(X[:5])
+    own = tf.reduce_sum(a**2, 1, keepdims=True) + tf.reduce_sum(b**2, 1)
+    distances = tf.maximum(own - 2 * tf.matmul(a, b, transpose_b=True), 0)
+    assert_allclose(distances, tf.reduce_sum((a[:, None] - b) ** 2, 2), atol=1e-5)
+
+
+def case_masked_positions_can_be_selected_before_the_last_layer():
+    hidden, head, places = tf.reshape(X, (2, 8, 4)), layers.Dense(3), np.array([[1, 4], [0, 7]])
+    mask = tf.reduce_sum(tf.one_hot(places, 8), 1)
+    expected = tf.reduce_sum(tf.reduce_logsumexp(head(hidden), -1) * mask)
+    for selected in (tf.boolean_mask(hidden, mask > 0), tf.gather(hidden, places, batch_dims=1)):
+        assert_allclose(tf.reduce_sum(tf.reduce_logsumexp(head(selected), -1)), expected, rtol=1e-5)
+
+
+def case_neighbouring_axes_can_be_merged_for_a_transpose():
+    state = np.arange(1024).reshape([2] * 10)
+    merged = tf.reshape(tf.transpose(tf.reshape(state, (8, 4, 32)), (1, 0, 2)), state.shape)
+    assert_array_equal(merged, state.transpose(3, 4, 0, 1, 2, *range(5, 10)))
+
+
 def case_float32_is_the_default_that_set_floatx_changes():
     keras.backend.set_floatx("float64")
     try:

@@ -110,6 +110,45 @@ def patches(images):
     return tf.nn.conv2d(images, tf.ones((16, 16, 1, 64)), 16, "SAME")
 
 
+@tf.function
+def nearest(x):
+    def forward():
+        gaps = x[:64, None] - weights[None, :64]  # pairwise
+        return tf.reduce_sum(gaps**2, axis=2)
+
+    return train(forward)
+
+
+@tf.function
+def nearest_by_blocks(x):
+    return tf.reduce_sum(tf.abs(x[:64, None] - weights[None, :64]), axis=2)
+
+
+@tf.function
+def fill_in(x, labels, chosen):
+    def forward():
+        logits = tf.reshape(x @ weights, (4, -1, SIDE))  # masked
+        return tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits) * tf.cast(chosen, tf.float32)
+
+    return train(forward)
+
+
+@tf.function
+def fill_in_and_guess(x, labels, chosen):
+    logits = tf.reshape(x @ weights, (4, -1, SIDE))
+    losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
+    return losses * tf.cast(chosen, tf.float32), tf.argmax(logits, -1)
+
+
+def blanks():
+    return fresh(), rng.integers(0, SIDE, (4, 96)), rng.permutation(384).reshape(4, 96) < 48
+
+
+@tf.function
+def swap(state):
+    return tf.transpose(state, [1, 0, *range(2, 16)])  # high_rank
+
+
 links = tf.constant(np.eye(SIDE, dtype="float32") * 0.5)
 for _ in range(STEPS):
     with_metric(fresh())
@@ -141,6 +180,16 @@ for _ in range(STEPS):
     blur(numbers(4, 64, 64, 1))
 for _ in range(STEPS):
     patches(numbers(16, 128, 128, 1))  # healthy
+for _ in range(STEPS):
+    nearest(fresh())
+for _ in range(STEPS):
+    nearest_by_blocks(fresh())  # healthy
+for _ in range(STEPS):
+    fill_in(*blanks())
+for _ in range(STEPS):
+    fill_in_and_guess(*blanks())  # healthy
+for _ in range(STEPS):
+    swap(numbers(*[2] * 16))
 
 
 def block(x):

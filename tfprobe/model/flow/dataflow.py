@@ -51,6 +51,10 @@ class Flow:
     def downstream(self, nodes: Iterable[Node], through: Callable[[Node], object] = lambda _: True) -> set[Node]:
         return _reach(nodes, lambda node: filter(through, self.readers[node]))
 
+    def joined(self, nodes: Iterable[Node], within: set[Node]) -> set[Node]:
+        """Those, and what they reach either way without leaving `within`."""
+        return _reach(nodes, lambda node: within.intersection((*self.sources[node], *self.readers[node])))
+
     def operand(self, node: Node, place: int) -> list[Node]:
         """The ops that can have made that input."""
         raw = self.ops[node].raw

@@ -1,4 +1,4 @@
-"""The ops of a step that do their work in a costly form: float64, or a very large filter."""
+"""The ops of a step that do their work in a costly form: float64, a very large filter, or very many axes."""
 
 import math
 import re
@@ -12,6 +12,8 @@ _SENSITIVE = re.compile(r"Cholesky|Solve|Inverse|Eig|Svd|^Qr|Determinant|^Lu$|Lo
 _FILTER = re.compile(r"(Depthwise)?Conv[23][dD](Native)?")
 # A filter of 7 x 7 is usual.
 LEAST_TAPS = 50
+# With more axes, TensorFlow transposes on a CPU element by element.
+MAX_QUICK_RANK = 8
 
 
 def in_float64(step: Step) -> set[Node]:
@@ -24,6 +26,10 @@ def needs_float64(step: Step) -> bool:
         _SENSITIVE.search(op.raw.op_type) or (op.raw.name or "").count("gradient") > 1
         for op in map(step.flow.ops.__getitem__, in_float64(step))
     )
+
+
+def high_rank_transposes(step: Step) -> set[Node]:
+    return step.flow.where(lambda op: op.raw.op_type.endswith("Transpose") and len(op.dims[0]) > MAX_QUICK_RANK)
 
 
 def large_filters(step: Step) -> Iterator[tuple[set[Node], tuple[int, ...], int]]:

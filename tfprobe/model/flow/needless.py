@@ -6,7 +6,7 @@ from typing import Any
 
 from tfprobe.model.base.inputs import Track
 from tfprobe.model.base.rows import NOWHERE, Row, Site, site_of, table
-from tfprobe.model.flow import forms, operands, repeats
+from tfprobe.model.flow import forms, masks, operands, pairs, repeats
 from tfprobe.model.flow.blame import entrance, shared_line
 from tfprobe.model.flow.dataflow import Node
 from tfprobe.model.flow.step import Step, steps_of
@@ -25,7 +25,8 @@ class NeedlessWork(Row):
     loop_id: int  # Its row of loop_time
     # unneeded (it feeds no weight), constant (from no input), repeated (from the same inputs as in the call before),
     # invariant (the same in each round of a loop in the graph), frozen (from weights that are not trained, and nothing
-    # random), zeros or one_hot (a product of such an operand), float64 or filter (a very large one)
+    # random), zeros or one_hot (a product of such an operand), masked (a last layer and a loss that a mask mostly
+    # zeroes), pairwise (a broadcast in place of a matmul), float64, filter (a very large one) or high_rank (transposes)
     kind: str
     site: Site  # The user's file at which the work begins, or that made the choice
     seconds: float  # The ops' time in the whole loop
@@ -35,10 +36,11 @@ class NeedlessWork(Row):
     same_share: float | None = None  # For repeated, the part of the calls that had the inputs of the one before
     # For frozen, how often the job reads each example, as planned; null where the examples may differ
     passes: float | None = None
-    zero_share: float | None = None  # For zeros and one_hot, their part of the operand
+    zero_share: float | None = None  # For zeros, one_hot and masked, their part of the operand or the mask
     is_sensitive: bool | None = None  # For float64, whether it has linear algebra or second derivatives
     filter_shape: str | None = None  # For filter, such as 31 x 31
     taps: int | None = None  # For filter, how often it uses each input value
+    width: int | None = None  # For pairwise, the length of the rows that it compares
 
 
 @table(NeedlessWork)
@@ -94,6 +96,14 @@ def _zeros(step: Step) -> Iterator[NeedlessWork]:
     for one in operands.sparse_products(step):
         site = NOWHERE if one.maker is None else step.flow.ops[one.maker].site
         yield _row(step, "one_hot" if one.is_one_hot else "zeros", one.nodes, site, zero_share=one.zero_share)
+    for masked in masks.masked_work(step):
+        yield _row(step, "masked", masked.nodes, _calling_line(step, masked.last_layer), zero_share=masked.zero_share)
+
+
+def _calling_line(step: Step, nodes: set[Node]) -> Site:
+    """In a step of the user's, the line that calls a layer. Under fit(), the one that made it."""
+    lines = (shared_line(step, nodes), step.site_of(nodes))
+    return next((site for site in lines if site and site != step.loop.site), NOWHERE)
 
 
 def _forms(step: Step) -> Iterator[NeedlessWork]:
@@ -101,6 +111,9 @@ def _forms(step: Step) -> Iterator[NeedlessWork]:
     yield _row(step, "float64", doubles, _set_at(step, "float64_at"), is_sensitive=forms.needs_float64(step))
     for nodes, shape, taps in forms.large_filters(step):
         yield _row(step, "filter", nodes, NOWHERE, filter_shape=" x ".join(map(str, shape)), taps=taps)
+    for one in pairs.pairwise_work(step):
+        yield _row(step, "pairwise", one.nodes, step.flow.ops[one.maker].site, width=one.width)
+    yield _row(step, "high_rank", forms.high_rank_transposes(step), NOWHERE)
 
 
 def _set_at(step: Step, name: str) -> Site:

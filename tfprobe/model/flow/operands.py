@@ -9,9 +9,9 @@ from tfprobe.model.flow.dataflow import Node
 from tfprobe.model.flow.step import Step, mean_of
 from tfprobe.model.ops.guesses import is_optimizer
 
-_MATMUL = re.compile(r"(Batch)?MatMul(V\d)?|Einsum")
+MATMUL = re.compile(r"(Batch)?MatMul(V\d)?|Einsum")
 # A zero stays a zero in these.
-_KEEPS_ZEROS = re.compile(r"Placeholder|Identity|Cast|Reshape|Transpose|ExpandDims|Squeeze|EnsureShape|StopGradient")
+KEEPS_ZEROS = re.compile(r"Placeholder|Identity|Cast|Reshape|Transpose|ExpandDims|Squeeze|EnsureShape|StopGradient")
 # Less is not worth naming.
 LEAST_ZERO_SHARE, LEAST_PADDING_SHARE = 0.9, 0.3
 
@@ -34,7 +34,7 @@ def sparse_products(step: Step) -> Iterator[Sparse]:
     flow = step.flow
     for source, zero_share, is_one_hot, width in _empty_sources(step):
         same = flow.downstream([source], partial(_keeps_zeros, step, source))
-        takers = {one for node in same for one in flow.readers[node] if _MATMUL.fullmatch(flow.type_of(one))}
+        takers = {one for node in same for one in flow.readers[node] if MATMUL.fullmatch(flow.type_of(one))}
         # An iterator gives all of a batch's arrays, so only the width tells which one an op takes.
         products = {one for one in takers if width is None or any(width in dims[1:] for dims in flow.ops[one].dims[:2])}
         if products and zero_share >= LEAST_ZERO_SHARE:
@@ -44,15 +44,20 @@ def sparse_products(step: Step) -> Iterator[Sparse]:
 
 def _keeps_zeros(step: Step, source: Node, node: Node) -> bool:
     op_type = step.flow.type_of(node)
-    return bool(_KEEPS_ZEROS.fullmatch(op_type) or (source in step.fetches and op_type == "OptionalGetValue"))
+    return bool(KEEPS_ZEROS.fullmatch(op_type) or (source in step.fetches and op_type == "OptionalGetValue"))
+
+
+def zero_share_of(step: Step, argument: Node) -> float | None:
+    """Zeros that pad do not count, since they are better cut off."""
+    looks = step.looks_at(argument)
+    is_padded = mean_of(looks, "is_one_hot") != 1 and (mean_of(looks, "padding_share") or 0) >= LEAST_ZERO_SHARE
+    return 0 if is_padded else mean_of(looks, "zero_share")
 
 
 def _empty_sources(step: Step) -> Iterator[tuple[Node, float, bool, int | None]]:
     for node in step.arguments:
-        if (zero_share := mean_of(looks := step.looks_at(node), "zero_share")) is not None:
-            is_one_hot, padding_share = mean_of(looks, "is_one_hot") == 1, mean_of(looks, "padding_share") or 0
-            # Zeros that pad are better cut off than made sparse.
-            yield node, zero_share * (is_one_hot or padding_share < LEAST_ZERO_SHARE), is_one_hot, None
+        if zero_share := zero_share_of(step, node):
+            yield node, zero_share, mean_of(step.looks_at(node), "is_one_hot") == 1, None
     for node in step.fetches:
         yield from ((node, row.zero_share, row.is_one_hot, row.dims[-1]) for row in step.given_arrays)
     for node, op in enumerate(step.flow.ops):

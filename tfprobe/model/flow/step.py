@@ -44,6 +44,13 @@ class Step:
     def seconds_of(self, nodes: set[Node]) -> float:
         return seconds_of(self.rows_of(nodes))
 
+    def with_gradients(self, nodes: set[Node]) -> set[Node]:
+        """A backward op is named after its forward op's scope, as in gradient_tape/dense/MatMul/MatMul_1."""
+        names = {self.flow.ops[node].raw.name for node in nodes}
+        backward = self.flow.where(lambda op: op.is_backward)
+        scopes = ((node, self.flow.ops[node].raw.name.removeprefix("gradient_tape/")) for node in backward)
+        return nodes | {node for node, name in scopes if name.rpartition("/")[0] in names}
+
     @cached_property
     def arguments(self) -> set[Node]:
         """Without the variables."""
