@@ -3,6 +3,7 @@ import textwrap
 
 import pytest
 
+from tfprobe.ingest.aliases import Aliases
 from tfprobe.ingest.containers import bound_of
 
 LOOP = "N = 5 * 10**2\ndef main():\n  for step, x in enumerate(data):\n"
@@ -82,3 +83,20 @@ def test_results_that_one_loop_collects_and_that_are_then_joined_are_bounded_by_
 def test_a_bound_can_be_in_a_method_of_its_own():
     source = "class Cache:\n def add(self, x): self.kept.append(x)\n def trim(self):\n  del self.kept[100:]"
     assert bound_of("kept", ast.parse(source)) == (4, 100)
+
+
+@pytest.mark.parametrize(
+    ("source", "lines"),
+    [
+        ("log = kept\nlog.append(x)", [1, 2]),
+        ("def add(x, log):\n log.append(x)\nadd(1, agent.kept)\nlog.append(2)", [1, 2]),
+        ("def add(log): pass\ndef on(to): add(log=to)\non(kept)", [1]),
+        ("class A:\n def __init__(self, to): self.log = to\nA(kept)", [1, 2, 3]),
+        ("def one():\n to = kept\ndef other(to):\n log = to", []),
+        ("log = kept[0]\nlog = list(kept)\nkept = kept", []),
+    ],
+)
+def test_a_container_is_followed_under_other_names_where_they_hold(source, lines):
+    logs = [one for one in Aliases({"a.py": ast.parse(source)}).of("kept") if one.name == "log"]
+    numbers = range(1, source.count("\n") + 2)
+    assert [line for line in numbers if any(one.holds_at("a.py", line) for one in logs)] == lines

@@ -10,7 +10,8 @@ from tfprobe.ingest.source import FUNCTIONS, statements
 
 _ADDING_METHODS = ("add", "append", "appendleft", "extend", "insert", "put", "setdefault", "update")
 _REMOVING_METHODS = ("clear", "discard", "get_nowait", "pop", "popitem", "popleft", "remove")
-_JOINING = ("array", "asarray", "concat", "concatenate", "hstack", "stack", "vstack")
+CONCATENATING = {"concat", "concatenate", "column_stack", "dstack", "hstack", "row_stack", "vstack"}
+_JOINING = CONCATENATING | {"array", "asarray", "stack"}
 _LOOPS = (ast.For, ast.While)
 _ARITHMETIC: dict[type, Callable[[float, float], float]] = {
     ast.Add: operator.add,
@@ -35,9 +36,9 @@ class _Check(NamedTuple):
 def added_to(node: ast.AST) -> str | None:
     match node:
         case ast.Call(func=ast.Attribute(value=target, attr=method)) if method in _ADDING_METHODS:
-            return _last_name(target)
+            return last_name(target)
         case ast.Subscript(value=target, ctx=ast.Store()) | ast.AugAssign(target=target):
-            return _last_name(target)
+            return last_name(target)
         case ast.FunctionDef(name=name, decorator_list=decorators) if any(
             "cache" in ast.unparse(d) for d in decorators
         ):
@@ -55,12 +56,12 @@ class _Container:
         self._values: dict[str | None, list[ast.expr]] = {}
         self._counters: set[str | None] = set()
         for node in ast.walk(tree):
-            for variable, value in _assignments(node):
+            for variable, value in assignments(node):
                 self._values.setdefault(variable, []).append(value)
             if isinstance(node, ast.AugAssign):
-                self._counters.add(_last_name(node.target))
+                self._counters.add(last_name(node.target))
             elif isinstance(node, ast.For) and ast.unparse(node.iter).startswith(("range(", "enumerate(")):
-                self._counters.add(_last_name(getattr(node.target, "elts", [node.target])[0]))
+                self._counters.add(last_name(getattr(node.target, "elts", [node.target])[0]))
 
     def bounds(self) -> Iterator[Bound]:
         yield from (Bound(loop.lineno, None) for loop in self._collecting_loops())
@@ -73,14 +74,15 @@ class _Container:
     def _collecting_loops(self) -> Iterator[ast.For]:
         """Those whose results are joined into one array afterwards. They are wanted whole, and end with their data."""
         for scope in (self._tree, *(node for node in statements(self._tree) if isinstance(node, FUNCTIONS))):
-            for place, loop in enumerate(scope.body):
-                is_new = any(name == self._name for one in scope.body[:place] for name, _ in _assignments(one))
-                if isinstance(loop, ast.For) and is_new and self._adds([loop]) and self._joins(scope.body[place + 1 :]):
-                    yield loop
+            is_new = False
+            for place, one in enumerate(scope.body):
+                if is_new and isinstance(one, ast.For) and self._adds([one]) and self._joins(scope.body[place + 1 :]):
+                    yield one
+                is_new = is_new or any(name == self._name for name, _ in assignments(one))
 
     def _joins(self, block: list[ast.stmt]) -> bool:
         calls = (node for statement in block for node in ast.walk(statement) if isinstance(node, ast.Call))
-        joined = (argument for call in calls if _last_name(call.func) in _JOINING for argument in call.args[:1])
+        joined = (argument for call in calls if last_name(call.func) in _JOINING for argument in call.args[:1])
         return any(isinstance(argument, ast.Name) and argument.id == self._name for argument in joined)
 
     def _repeats(self, scope: ast.AST) -> bool:
@@ -105,11 +107,11 @@ class _Container:
         """Statements that keep only one end of the container, or that write to it as to a ring."""
         match node:
             case ast.Delete(targets=[ast.Subscript(slice=ast.Slice(lower=lower, upper=upper)) as target]):
-                if _last_name(target) == self._name and (kept := _kept(upper, lower)):
+                if last_name(target) == self._name and (kept := _kept(upper, lower)):
                     yield node, kept
-            case ast.Assign(targets=[target], value=value) if _last_name(target) == self._name:
+            case ast.Assign(targets=[target], value=value) if last_name(target) == self._name:
                 if isinstance(value, ast.Subscript) and isinstance(value.slice, ast.Slice):
-                    is_own = any(_last_name(part) == self._name for part in ast.walk(value.value))
+                    is_own = any(last_name(part) == self._name for part in ast.walk(value.value))
                     if is_own and (kept := _kept(value.slice.lower, value.slice.upper)):
                         yield node, kept
                 if isinstance(target, ast.Subscript):
@@ -135,13 +137,13 @@ class _Container:
                         continue
                     if any(map(self._is_length, self._meanings(count))):
                         return _Check(isinstance(how, more), limit)
-                    if _last_name(count) in self._counters:
+                    if last_name(count) in self._counters:
                         return _Check(isinstance(how, more), None)
         return None
 
     def _is_length(self, node: ast.expr) -> bool:
-        calls = (part for part in ast.walk(node) if isinstance(part, ast.Call) and _last_name(part.func) == "len")
-        return any(_last_name(argument) in (self._name, "self") for call in calls for argument in call.args)
+        calls = (part for part in ast.walk(node) if isinstance(part, ast.Call) and last_name(part.func) == "len")
+        return any(last_name(argument) in (self._name, "self") for call in calls for argument in call.args)
 
     def _adds(self, block: Iterable[ast.AST]) -> bool:
         return any(added_to(node) == self._name for statement in block for node in ast.walk(statement))
@@ -151,7 +153,7 @@ class _Container:
 
     def _meanings(self, node: ast.expr) -> list[ast.expr]:
         """The expression, and whatever is assigned to it if it is a variable."""
-        return [node, *self._values.get(_last_name(node), ())] if isinstance(node, ast.Name | ast.Attribute) else [node]
+        return [node, *self._values.get(last_name(node), ())] if isinstance(node, ast.Name | ast.Attribute) else [node]
 
     def _number(self, node: ast.expr | None, depth: int = 3) -> float | None:
         match node:
@@ -165,33 +167,33 @@ class _Container:
                     return None if first is None or second is None else _ARITHMETIC[type(how)](first, second)
                 except (OverflowError, ValueError):
                     return None
-            case ast.Name() | ast.Attribute() if depth and _last_name(node) not in self._counters:
-                values = self._values.get(_last_name(node), [])
+            case ast.Name() | ast.Attribute() if depth and last_name(node) not in self._counters:
+                values = self._values.get(last_name(node), [])
                 return self._number(values[0], depth - 1) if len(values) == 1 else None
         return None
 
 
-def _assignments(node: ast.AST) -> Iterator[tuple[str | None, ast.expr]]:
+def assignments(node: ast.AST) -> Iterator[tuple[str | None, ast.expr]]:
     match node:
         case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)):
-            yield from zip(map(_last_name, targets), values, strict=False)
+            yield from zip(map(last_name, targets), values, strict=False)
         case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=ast.expr() as value):
             if not isinstance(target, ast.Subscript):
-                yield _last_name(target), value
+                yield last_name(target), value
         case ast.AugAssign(target=target, op=ast.Mod() as how, value=value):
-            yield _last_name(target), ast.BinOp(target, how, value)
+            yield last_name(target), ast.BinOp(target, how, value)
 
 
 def _removed_from(node: ast.AST) -> list[str | None]:
     match node:
         case ast.Call(func=ast.Attribute(value=target, attr=method)) if method in _REMOVING_METHODS:
-            return [_last_name(target)]
-        case ast.Call(func=function, args=[target]) if _last_name(function) == "heappop":
-            return [_last_name(target)]
+            return [last_name(target)]
+        case ast.Call(func=function, args=[target]) if last_name(function) == "heappop":
+            return [last_name(target)]
         case ast.Delete(targets=targets):
-            return list(map(_last_name, targets))
+            return list(map(last_name, targets))
     # It starts anew, or keeps a part of itself.
-    return [name for name, value in _assignments(node) if not isinstance(value, ast.BinOp)]
+    return [name for name, value in assignments(node) if not isinstance(value, ast.BinOp)]
 
 
 def _kept(lower: ast.expr | None, upper: ast.expr | None) -> ast.expr | None:
@@ -209,7 +211,7 @@ def _is_remainder(node: ast.expr) -> bool:
     return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod) and not isinstance(node.left, ast.Constant)
 
 
-def _last_name(node: ast.AST) -> str | None:
+def last_name(node: ast.AST) -> str | None:
     while isinstance(node, ast.Subscript):
         node = node.value
     return getattr(node, "id", None) or getattr(node, "attr", None)

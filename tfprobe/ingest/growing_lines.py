@@ -4,20 +4,21 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
+from tfprobe.ingest.containers import CONCATENATING
 from tfprobe.ingest.source import Sources, statements
 from tfprobe.store.arrow_files import distinct_rows
 from tfprobe.store.run import Run
 
-_JOINING = {"append", "concatenate", "concat", "vstack", "hstack", "dstack", "row_stack", "column_stack", "r_", "c_"}
+_JOINING = CONCATENATING | {"append", "r_", "c_"}
 
 
 def growing_lines(run: Run, sources: Sources) -> Iterator[dict[str, Any]]:
     sampled = distinct_rows(run, "line_samples", "file", "line") | distinct_rows(run, "python_stacks", "file", "line")
     for file in sorted({file for file, _ in sampled if file}):
-        for statement in statements(sources.parsed(file)):
+        for statement in (one for one in statements(sources.parsed(file)) if isinstance(one, ast.Assign)):
             whole = range(statement.lineno, (statement.end_lineno or statement.lineno) + 1)
             lines = [line for line in whole if (file, line) in sampled]
-            if lines and isinstance(statement, ast.Assign) and (call := _joining_call(statement)):
+            if lines and (call := _joining_call(statement)):
                 yield from ({"file": file, "line": line, "call": call} for line in lines)
 
 

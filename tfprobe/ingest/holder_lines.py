@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from tfprobe.ingest.aliases import Alias, Aliases
 from tfprobe.ingest.containers import added_to, bound_of
 from tfprobe.ingest.source import FUNCTIONS, Sources, statements
 from tfprobe.store.arrow_files import distinct_rows
@@ -19,15 +20,23 @@ def holder_lines(run: Run, sources: Sources) -> Iterator[dict[str, Any]]:
     holders = set(filter(all, distinct_rows(run, "censuses", "root_file", "path")))
     if not holders:
         return
-    files = {row[0] for row in (*holders, *distinct_rows(run, "line_samples", "file"))}
+    files = {row[0] for row in (*holders, *distinct_rows(run, "line_samples", "file")) if row[0]}
     late_sites = set(filter(all, distinct_rows(run, "line_samples", "file", "line", later_half=True)))
     additions = cache(lambda file: _additions(file, sources))
+    aliases = cache(lambda: Aliases({file: sources.parsed(file) for file in files}))
+
+    def filling(alias: Alias) -> list[tuple[str, int, str]]:
+        naming = (file for file in files if alias.name in sources.text(file))
+        found = ((file, line, name) for file in naming for name, line in additions(file) if name == alias.name)
+        return [site for site in found if alias.holds_at(*site[:2])]
+
     for root_file, path in holders:
         # In `agent.memory[...].state`, the container is `memory`.
         name = re.split(r"[\[(]", path)[0].rpartition(".")[2]
-        naming = (file for file in files if file and path != name and name in sources.text(file))
-        if sites := [(file, line) for file in naming for container, line in additions(file) if container == name]:
-            file, line = min(sites, key=lambda site: (site[0] != root_file, _distance(site, late_sites), site))
+        if path == name:
+            continue
+        if sites := filling(Alias(name)) or [site for alias in aliases().of(name) for site in filling(alias)]:
+            file, line, name = min(sites, key=lambda one: (one[0] != root_file, _distance(one[:2], late_sites), one))
             row = {"root_file": root_file, "path": path, "file": file, "line": line}
             bound = bound_of(name, sources.parsed(file))
             yield row | ({"bound_line": bound.line, "bound_items": bound.items} if bound else {})

@@ -21,6 +21,10 @@ class Trainer:
         raise SystemExit(f"something asked the trainer for {name}")
 
 
+def keep(store, value):
+    store.append(value)  # guilty
+
+
 def main():
     trainer, step = Trainer(), tf.function(lambda values: values + 1)
     for _ in range(350):
@@ -28,7 +32,7 @@ def main():
         output, watched = step(tf.ones(100_000)), weakref.ref(scratch)
         del scratch
         assert watched() is None, "something kept a local variable alive"
-        trainer.outputs.append(output)  # guilty
+        keep(trainer.outputs, output)
         trainer.recent.append(output)
         time.sleep(0.02)
     tf.ones((10**7, 10**7))
