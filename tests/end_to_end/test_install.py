@@ -1,5 +1,6 @@
 """The wheel, installed with only its own dependencies and used from another folder."""
 
+import contextlib
 import json
 import os
 import re
@@ -17,22 +18,28 @@ ROOT = Path(__file__).parents[2]
 CACHING = {"PYTHONDONTWRITEBYTECODE": ""}
 
 
+def uv(*words):
+    subprocess.run(["uv", "--quiet", *words], check=True)
+
+
+@contextlib.contextmanager
+def environment_with(package, folder):
+    """Gives its tfprobe command."""
+    uv("venv", "--python", sys.executable, folder / "env")
+    uv("pip", "install", "--python", folder / "env", "--constraints", ROOT / ".ci" / "requirements.txt", package)
+    yield folder / "env" / "bin" / "tfprobe"
+    shutil.rmtree(folder / "env")
+
+
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """Its tfprobe command."""
     if not shutil.which("uv"):
         pytest.skip("uv is not on PATH")
     folder = tmp_path_factory.mktemp("installed")
-
-    def uv(*words):
-        subprocess.run(["uv", "--quiet", *words], cwd=folder, check=True)
-
     # This builds the wheel from the source archive, and so checks both.
     uv("build", "--out-dir", folder, ROOT)
-    uv("venv", "--python", sys.executable, "env")
-    uv("pip", "install", "--python", "env", "--constraints", ROOT / ".ci" / "requirements.txt", *folder.glob("*.whl"))
-    yield folder / "env" / "bin" / "tfprobe"
-    shutil.rmtree(folder / "env")
+    with environment_with(*folder.glob("*.whl"), folder) as command:
+        yield command
 
 
 def test_the_wheel_holds_every_file_of_the_package(installed):
@@ -64,12 +71,9 @@ def patch_of_the_readmes_example(command, folder):
 @pytest.mark.extra
 @pytest.mark.parametrize("source", ["wheel", "git URL"])
 def test_it_takes_the_readmes_script_to_its_patch(installed, tmp_path, source):
-    if source == "git URL":
-        words = ["--reinstall-package", "tfprobe", "--no-deps", f"git+{ROOT.as_uri()}"]
-        subprocess.run(
-            ["uv", "--quiet", "pip", "install", "--python", installed.with_name("python"), *words], check=True
-        )
-    assert ".map(spectrum).cache().shuffle(512)" in patch_of_the_readmes_example(installed, tmp_path)
+    from_git = environment_with(f"git+{ROOT.as_uri()}", tmp_path)
+    with from_git if source == "git URL" else contextlib.nullcontext(installed) as command:
+        assert ".map(spectrum).cache().shuffle(512)" in patch_of_the_readmes_example(command, tmp_path)
 
 
 @pytest.mark.extra

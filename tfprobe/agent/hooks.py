@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from .interrupts import drop_own_frames, is_programs
+from .plain import module_fields
 from .signals import deliver, held
 from .spool import Spool, describe
 from .stand_in import stand_in
@@ -17,8 +18,6 @@ Leave = Callable[[Any], object]
 
 # Warnings skip frames whose file is named like importlib's, and TensorFlow's errors those named like its own.
 _HIDDEN_FILE = f"{__file__} (hidden like importlib._bootstrap and tensorflow/python)"
-# Runs no code of a lazy module's, and is quick enough for thousands of them.
-_module_vars = vars(ModuleType)["__dict__"].__get__
 
 
 class Replaced(NamedTuple):
@@ -151,7 +150,7 @@ def _aliases(spool: Spool, owner: Any, name: str, function: Any) -> list[ModuleT
     # Pickle finds it in the module that defines it. A program that has begun may hold the original, and pickle that.
     home = None if spool.began_with_process else sys.modules.get(getattr(function, "__module__", ""))
     others = (one for one in modules if issubclass(type(one), ModuleType) and one is not owner and one is not home)
-    return list({id(one): one for one in others if _module_vars(one).get(name) is function}.values())
+    return list({id(one): one for one in others if module_fields(one).get(name) is function}.values())
 
 
 def unwatch(spool: Spool) -> None:

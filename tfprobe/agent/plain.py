@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import sys
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from .interrupts import tolerating
 
 _MAX_WRAPPERS = 10
+# As fields(), but quick enough for thousands of modules.
+module_fields = vars(ModuleType)["__dict__"].__get__
 
 
 def scalar(value: Any) -> bool | int | float | str | None:

@@ -24,7 +24,9 @@ class BriefChildren:
             ended = heir = self._last[pid]
             # Its parent may have ended too.
             for _ in gone:
-                heir = self._last[heir.parent_pid] if heir.parent_pid in gone else heir
+                if heir.parent_pid not in gone:
+                    break
+                heir = self._last[heir.parent_pid]
             self._counted_ns[heir.parent_pid] += ended.sampled_ns + self._counted_ns.pop(pid, 0)
         self._last = accounts
         for pid, account in accounts.items():

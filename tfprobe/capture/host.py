@@ -159,11 +159,10 @@ class HostSampler:
 
     def _admit(self, process: psutil.Process) -> None:
         with contextlib.suppress(psutil.Error):
-            self._spool.add(
-                "processes", pid=process.pid, parent_pid=process.ppid(), name=process.name(), start_ns=self._spool.now()
-            )
+            parent_pid, now = process.ppid(), self._spool.now()
+            self._spool.add("processes", pid=process.pid, parent_pid=parent_pid, name=process.name(), start_ns=now)
             threads = ThreadSampler(self._spool, process.pid) if self._has_thread_stats else ProcessTimeSampler(process)
-            self._members[process.pid] = _Member(process, threads, process.ppid())
+            self._members[process.pid] = _Member(process, threads, parent_pid)
 
     def _sample_memory(self, member: _Member, now: int, news_ns: int) -> None:
         memory, pss_bytes = member.process.memory_info(), None

@@ -2,8 +2,6 @@
 
 from collections import Counter, defaultdict
 
-import pyarrow.compute as pc
-
 from tfprobe.ingest.source import Sources
 from tfprobe.store.arrow_files import distinct_rows, read_file, read_rows
 from tfprobe.store.masked_code import masked_code
@@ -28,14 +26,15 @@ def source_lines(run: Run, sources: Sources) -> dict[str, str]:
 
 def _timed_lines(run: Run) -> set[tuple[str, int]]:
     """Those of spans. Of imports only the slowest: a large project has thousands, in as many files to parse."""
-    spans = distinct_rows(run, "spans", "kind", "file", "line")
-    importing = Counter[tuple[str, int]]()
+    others, importing = set[tuple[str, int]](), Counter[tuple[str, int]]()
     for file in run.table_files("spans"):
         rows = read_file(file, "spans", ("kind", "file", "line", "busy_ns"))
-        for row in rows.filter(pc.field("kind") == "import").to_pylist():
-            importing[row["file"], row["line"]] += row["busy_ns"] or 0
-    slowest = {site for site, _ in importing.most_common(MAX_IMPORTS)}
-    return {(file, line) for kind, file, line in spans if kind != "import"} | slowest
+        for row in rows.group_by(["kind", "file", "line"]).aggregate([("busy_ns", "sum")]).to_pylist():
+            if row["kind"] == "import":
+                importing[row["file"], row["line"]] += row["busy_ns_sum"] or 0
+            else:
+                others.add((row["file"], row["line"]))
+    return others | {site for site, _ in importing.most_common(MAX_IMPORTS)}
 
 
 def calling_lines(run: Run) -> set[tuple[str, int]]:

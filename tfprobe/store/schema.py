@@ -58,6 +58,8 @@ def _table(about: str, *columns: Column) -> Table:
 
 
 WINDOW = Column("window_id", LABEL, "The op window: one profiler trace of one process")
+# In thread_samples, it stands for a process's children that began and ended between two samples.
+BRIEF_CHILDREN_TID = 0
 TIME = Column("time_ns", INT, "When, on the host's clock")
 SPAN = (Column("start_ns", INT, "Start, on the host's clock"), Column("end_ns", INT, "End, on the host's clock"))
 SITE = (Column("file", TEXT, "The user's source file"), Column("line", INT, "The line in that file"))

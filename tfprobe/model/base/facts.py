@@ -9,6 +9,7 @@ from tfprobe.model.base.inputs import Part, Track, once
 from tfprobe.model.base.intervals import Intervals
 from tfprobe.model.base.rows import Site
 from tfprobe.model.base.sums import group_by
+from tfprobe.store.schema import BRIEF_CHILDREN_TID
 
 
 @once
@@ -56,7 +57,7 @@ class Loads(NamedTuple):
 @once
 def loads(track: Track) -> Loads:
     samples = track.columns("thread_samples").sorted_by("start_ns")
-    samples = samples.take(samples.ints("tid", -1) != 0)
+    samples = samples.take(samples.ints("tid", -1) != BRIEF_CHILDREN_TID)
     codes, firsts = grouped(samples.ints("start_ns"))
     start_ns, end_ns = samples.ints("start_ns")[firsts], samples.ints("end_ns")[firsts]
     used = (per_group(np.add, codes, samples.ints(name)) for name in ("cpu_ns", "wait_ns"))

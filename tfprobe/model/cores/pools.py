@@ -11,6 +11,7 @@ from tfprobe.model.base.rows import Piece, Row, table
 from tfprobe.model.base.sums import group_by
 from tfprobe.model.cores.cores import steady_sections, steady_ticks
 from tfprobe.model.cores.ticks import ticks_of
+from tfprobe.store.schema import BRIEF_CHILDREN_TID
 
 
 class Pool(Row):
@@ -63,7 +64,7 @@ def _pools(part: Part, in_ticks: Flags) -> list[Pool]:
     switches = samples.ints("voluntary_switches") + samples.ints("involuntary_switches")
     counts = (samples.ints("cpu_ns"), samples.ints("wait_ns"), 1e9 * switches)
     rates = [np.bincount(codes, count) / length_ns for count in counts]
-    own_codes = (code for code, thread in enumerate(threads) if thread.name != "tfprobe" and thread.tid != 0)
+    own_codes = (code for code, one in enumerate(threads) if one.name != "tfprobe" and one.tid != BRIEF_CHILDREN_TID)
     pools = []
     for pool, own in group_by(own_codes, lambda code: _pool_of(threads[code], owners)).items():
         pids, tids = {threads[code].pid for code in own}, {threads[code].tid for code in own}

@@ -14,6 +14,7 @@ from tfprobe.model.cores.ticks import ticks_of
 from tfprobe.model.lines.functions import callers_by_path, sampled_functions
 from tfprobe.model.time.loops import call_sites
 from tfprobe.model.time.phases import Phase, phases
+from tfprobe.store.schema import BRIEF_CHILDREN_TID
 
 # A line waits for workers if its thread can have run for less than this share of its time, and they ran for more.
 WORKING_SHARE = 0.5
@@ -96,7 +97,7 @@ def _running(track: Track) -> tuple[Floats, Floats, Floats]:
     family = {track.pid or 0}
     for process in sorted(track.part.rows("processes"), key=lambda row: row.start_ns):
         family |= {process.pid} if process.parent_pid in family else set()
-    is_own = (pids == track.pid) & (tids != 0)
+    is_own = (pids == track.pid) & (tids != BRIEF_CHILDREN_TID)
     groups = (is_stepping, is_own & ~is_stepping, np.isin(pids, list(family)) & ~is_own)
     stepping, threads, children = (ticks.total("cpu_ns", own) + ticks.total("wait_ns", own) for own in groups)
     return stepping, threads, children
