@@ -74,7 +74,7 @@ def test_the_example_configuration_loads(tmp_path):
 
 
 def test_every_rule_and_view_is_listed():
-    for page, names in (("rules.md", load_rules()), ("evidence.md", set(public_names()) - TABLES.keys())):
+    for page, names in (("rules.md", load_rules()), ("reference/views.md", set(public_names()) - TABLES.keys())):
         assert [name for name in names if f"`{name}`" not in (DOCS / page).read_text()] == []
 
 
