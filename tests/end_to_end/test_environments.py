@@ -136,6 +136,21 @@ def test_an_installed_main_module_is_the_users_unless_it_only_runs_their_code(ma
     assert is_user_file(f"/env/lib/python3.11/{main_file}", f"/env/lib/python3.11/{main_file}") == is_users
 
 
+PREPENDING = """
+import os, subprocess, sys
+os.environ["PYTHONPATH"] = os.pathsep.join([os.path.join(sys.path[0], "system"), os.environ["PYTHONPATH"]])
+subprocess.run([sys.executable, "-c", "import sys; print(sys.customised)"])
+"""
+
+
+def test_a_child_has_the_agent_behind_a_sitecustomize_that_the_program_put_first(tmp_path):
+    (tmp_path / "system").mkdir()
+    script(tmp_path, "import sys\nsys.customised = True", "system/sitecustomize.py")
+    traced = trace(tmp_path, script(tmp_path, PREPENDING))
+    assert traced.done.stdout == "True\n"
+    assert len(traced.sql("SELECT DISTINCT pid FROM settings WHERE name = 'executable'")) == 2
+
+
 LIBRARY = """
 import time
 def prepare():

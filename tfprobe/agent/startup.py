@@ -19,6 +19,7 @@ from .frameworks import ImportWatcher
 from .hooks import guarded, substitute, unwatch, watch
 from .interrupts import is_programs, tolerating
 from .older_pythons import named_threads
+from .search_path import watch_search_path
 from .spool import FOLDER_VARIABLE, SECOND, Spool, describe
 from .unpatched import os
 
@@ -102,6 +103,7 @@ class Agent:
             self._witness.start()
         guarded(spool, "settings", self._settings.watch_python)()
         guarded(spool, "import times", watch_imports)(spool, self._spans)
+        watch_search_path(spool)
         spool.before_flush["thread_names"] = guarded(spool, "Python stacks of threads", self._record_threads)
         atexit.register(self._at_exit)
         # These run no exit hook. Forked workers end by the first.
