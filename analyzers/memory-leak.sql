@@ -133,6 +133,8 @@ SET VARIABLE min_freed_warning_mb = 128;
 SET VARIABLE min_holder_share = 0.2;
 -- Smaller growth with no known cause is a note: garbage can pile up this far between Python's full collections.
 SET VARIABLE min_unexplained_mb = 30;
+-- The most that a second of tfprobe's own reading of graphs adds. New memory with no known cause must be twice that.
+SET VARIABLE reading_mb_per_second = 40;
 -- A note needs this much growth, unless models or graphs were seen to pile up.
 SET VARIABLE min_note_mb = 15;
 -- Many different loops each add their graphs once, so over those, growth with no holder must be this large.
@@ -199,7 +201,10 @@ bounds AS (
 growing AS (
     SELECT DISTINCT ON (track, window_id, kind, device) *,
            CASE WHEN device != 'CPU' THEN 'device' WHEN source = 'total' THEN 'pile' WHEN is_program THEN 'process' ELSE 'workers' END AS kind,
-           if(cause.what = 'graphs', tracing_persistence, NULL) AS tracing_pace
+           if(cause.what = 'graphs', tracing_persistence, NULL) AS tracing_pace,
+           device = 'CPU' AND cause.what IN ('objects', 'native heap', 'freed memory', 'oneDNN kernels', 'unknown')
+               AND cause.holder IS NULL AND reading_seconds > 0
+               AND 2 * getvariable('reading_mb_per_second') * reading_seconds > least(growth_mb, new_mb) AS may_be_ours
     FROM shaped
     JOIN causes USING (track, trend_id)
     LEFT JOIN bounds USING (track, trend_id)
@@ -212,7 +217,7 @@ growing AS (
 ),
 leaking AS (
     FROM growing
-    WHERE coalesce(tracing_pace >= getvariable('min_persistence'), true)
+    WHERE NOT may_be_ours AND coalesce(tracing_pace >= getvariable('min_persistence'), true)
       AND (cause.what != 'freed memory' OR persistence >= getvariable('steady_persistence') AND growth_mb >= getvariable('min_freed_mb'))
 ),
 summed AS (
@@ -274,6 +279,10 @@ UNION ALL BY NAME
 SELECT DISTINCT 'the run is too short to tell: memory grew only in its last seconds' AS skipped
 FROM shaped
 WHERE is_slope AND has_just_begun AND growth_mb >= getvariable('min_note_mb')
+UNION ALL BY NAME
+SELECT DISTINCT 'the run is too short to tell: memory grew only while tfprobe read a large graph' AS skipped
+FROM growing
+WHERE may_be_ours AND growth_mb >= getvariable('min_note_mb')
 UNION ALL BY NAME
 SELECT CASE
     WHEN EXISTS (FROM sections WHERE pid IS NOT NULL)

@@ -328,3 +328,13 @@ def test_memory_that_is_freed_on_the_way_out_is_still_a_leak(scene):
     scene.threads(1)
     scene.memory(lambda time: 100 + 20 * time if time < 39.6 else 10)
     assert [finding.rule for finding in scene.judge("memory-leak").findings] == ["memory-leak"]
+
+
+@pytest.mark.parametrize(("mb_per_second", "is_leak"), [(10, False), (100, True)])
+def test_growth_that_reading_a_graph_accounts_for_is_not_judged(training, mb_per_second, is_leak):
+    training.memory(lambda time: 500 + mb_per_second * time)
+    for second in range(1, 39):
+        training.add("overheads", kind="graph", **span(second, second + 0.2))
+    verdicts = training.judge(RULE)
+    reasons = ["read a large graph" in one.reason for one in verdicts.skipped]
+    assert (len(verdicts.findings), reasons) == ((1, []) if is_leak else (0, [True]))

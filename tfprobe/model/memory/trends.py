@@ -48,6 +48,7 @@ class Trend(Row):
     persistence: float | None  # The last two rises over the two before
     is_rising: bool  # Whether it grew, and ends at its highest. A sawtooth on its way up is below an earlier tooth
     has_levelled: bool  # Whether it rose smoothly, and in the last eighth not at all, as when a cache has filled
+    reading_seconds: float  # The time in which tfprobe read graphs meanwhile. TensorFlow keeps some of what is read
     # The most that the process's address space, live heap or allocator grew meanwhile. A buffer that was allocated up
     # front becomes resident as it fills, with none of that
     new_mb: float | None = None
@@ -125,9 +126,15 @@ def _trend(track: Track, trend_id: int, series: Series, stretch: Stretch) -> Tre
         persistence=sum(late[:2]) / sum(late[2:]) if sum(late[2:]) else None,
         is_rising=growth_mb > 0 and own[7].floor_mb >= highest_mb - NOISE_MB,
         has_levelled=_has_levelled([own[eighth] for eighth in eighths], late, own[7]),
+        reading_seconds=_reading_seconds(track, to_ns - growth_ns, to_ns),
         new_processes=_new_processes(track, stretch) if series.source == "total" else None,
         room_mb=_room_mb(track, series.device, stretch, own[7].seen_mb),
     )
+
+
+def _reading_seconds(track: Track, from_ns: int, to_ns: int) -> float:
+    rows = (row for row in track.rows("overheads") if row.kind == "graph")
+    return float(sum(max(min(row.end_ns, to_ns) - max(row.start_ns, from_ns), 0) for row in rows) / 1e9)
 
 
 def _has_levelled(starts: list[Floor], late_rises: list[float], last: Floor) -> bool:
