@@ -52,7 +52,8 @@
 -- title: One-hot rows are multiplied where a lookup would do
 -- why: {_zeros} of the operand is zeros. {@ops}
 -- fix: Pass the integer ids, and look their rows up with tf.gather(), or with an Embedding in place of the Dense layer. An
---   Embedding has no bias, and starts from other weights.
+--   Embedding has no bias, and starts from other weights. The table's gradient becomes sparse, which changes Adam's
+--   updates; tf.convert_to_tensor() on that gradient keeps them as they were.
 --
 -- [masked]
 -- title: The loss is computed for every position, and a mask then zeroes {_zeros} of them

@@ -492,6 +492,13 @@ def case_sparse_products_and_lookups_give_what_dense_ones_do():
     assert_array_equal(tf.gather(table, ids), rows @ table)
 
 
+def case_a_lookups_gradient_can_be_made_dense_again():
+    table, ids = tf.Variable(X), [1, 1, 3]
+    with tf.GradientTape(persistent=True) as tape:
+        product, lookup = tf.one_hot(ids, len(X)) @ table, tf.gather(table, ids)
+    assert_array_equal(tf.convert_to_tensor(tape.gradient(lookup, table)), tape.gradient(product, table))
+
+
 def case_a_large_filter_can_be_split_or_transformed():
     image, taps = X.reshape(1, 8, 8, 1), np.hanning(5).astype("float32")
     whole = tf.nn.conv2d(image, np.outer(taps, taps)[..., None, None], 1, "SAME")

@@ -565,7 +565,14 @@ def test_gather(before, after):
     assert (program.after("gather") if program.edits("gather") else None) == (after and head + after)
 
 
+def test_gather_also_offers_a_dense_gradient():
+    program = blaming(Program("import tensorflow as tf\ny = tf.one_hot(ids, n) @ table"), "gather", "one_hot")
+    assert "tf.gather(tf.reshape(table, tf.shape(table)), ids)" in program.edits("gather")[1].splices[-1].text
+
+
 def test_no_wrapper():
+    named = Program("TimeDistributed(Dense(4, name='own', use_bias=False), name='tags')")
+    assert named.after("no-wrapper") == "Dense(4, use_bias=False, name='tags')"
     program = Program("a = L.TimeDistributed(L.Dense(4))(x)\nb = TimeDistributed(Conv2D(4, 3))(x)")
     assert program.after("no-wrapper") == "a = L.Dense(4)(x)\nb = TimeDistributed(Conv2D(4, 3))(x)"
     assert Program(program.text + "\nm.load_weights(p)").edits("no-wrapper")[0].obstacle

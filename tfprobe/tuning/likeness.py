@@ -189,7 +189,7 @@ def _weight_differences(weights: list[Weight], others: list[Weight]) -> Iterator
         if size > TOLERANCE and searches_left:
             size = min((_distance(weight.digest, one, usual) for one in alike), default=math.inf)
             searches_left -= size > TOLERANCE
-        what = f"the variable {weight.name}"
+        what = f"the variable {weight.name} of shape {list(weight.shape)}"
         yield (
             Difference("weights", what, size)
             if alike

@@ -20,11 +20,15 @@ def _as_lookup(source: Source, call: cst.Call, seconds: float) -> Iterator[Edit]
     if ids and is_plain and sum(not one.keyword for one in call.args) <= 2 and (found := _product_of(source, rows)):
         product, table = found
         tf, imports = imported(source, "tensorflow", call)
-        lookup = replaced(source, product, f"{tf}.gather({source.code(table)}, {source.code(ids.value)})")
+        weights = source.code(table)
+        tables = {"": weights}
+        if isinstance(table, cst.Name | cst.Attribute):
+            # Adam and others treat a lookup's sparse gradient differently. That of a reshape is dense.
+            tables[", with a dense gradient"] = f"{tf}.reshape({weights}, {tf}.shape({weights}))"
         doubt = "one_hot() takes an id that is out of range, and gather() does not"
-        yield Edit(
-            "tf.gather() for the one-hot product", at(source, call), [*imports, *removed, lookup], seconds, doubt=doubt
-        )
+        for how, code in tables.items():
+            splices = [*imports, *removed, replaced(source, product, f"{tf}.gather({code}, {source.code(ids.value)})")]
+            yield Edit(f"tf.gather() for the one-hot product{how}", at(source, call), splices, seconds, doubt=doubt)
 
 
 def _only_use(source: Source, call: cst.Call) -> tuple[cst.CSTNode, list[Splice]]:
