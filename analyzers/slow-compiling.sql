@@ -1,5 +1,5 @@
 -- about: Tracing and compiling that take much of the run, for a cause that the graph shows.
--- reasoning: The cost is the phases `tracing` and `compiling` of one function. Building a large model's graph once is
+-- reasoning: The cost is the phases `tracing` and `compiling` of one function, and an unrolled layer's slices. Building a large model's graph once is
 --   honest work, and a function that is traced again and again is `retracing`.
 -- needs: spans, tracing times
 -- query: SELECT repeated_at.line AS line, ops, repeated_share, seconds, compiling_seconds FROM graph_builds ORDER BY seconds DESC
@@ -20,8 +20,15 @@
 -- [layer]
 -- title: Keras unrolls the layer {unrolling_layer} into the graph
 -- why: It adds ops for each time step. The graph has {ops:,}, and takes {building_seconds:.3g} s to trace and compile.
+--   {@slices} {@others}
 -- fix: {@unrolling}
 -- unrolling: Look for an argument or another layer that works on the whole tensor at once.
+--
+-- [slices]
+-- slices: Its slices take {slicing_seconds:.3g} s of the steps.
+--
+-- [others]
+-- others: That is for the layers on lines {_lines} together.
 --
 -- [TimeDistributed]
 -- edits: no-wrapper
@@ -71,14 +78,18 @@ SELECT DISTINCT ON (subject, _site) b.kind, b.kind AS subject,
        if(is_keras, 'the model''s step', function) AS function, ops, b.seconds AS building_seconds,
        nullif(compilations, 0) AS compilations, if(b.kind = 'constant', constant_mb, NULL) AS constant_mb,
        compiling_seconds / (b.compilations + 1) AS _each,
-       if(b.kind = 'layer', unrolling_layer, NULL) AS unrolling_layer, [if(b.kind = 'layer', b.unrolling_layer, NULL)] AS _topics,
-       if(b.kind = 'shapes', b.compilations * _each, b.seconds) AS cost_seconds,
+       if(b.kind = 'layer', unrolling_layer, NULL) AS unrolling_layer, if(b.kind = 'layer', slicing_seconds, NULL) AS slicing_seconds,
+       array_to_string(unrolling_lines, ', ') AS _lines,
+       if(b.kind = 'layer', [b.unrolling_layer, if(slicing_seconds >= 0.1, 'slices', NULL), if(len(unrolling_lines) > 1, 'others', NULL)], []) AS _topics,
+       if(b.kind = 'shapes', b.compilations * _each, b.seconds) + if(b.kind = 'layer', b.slicing_seconds, 0) AS cost_seconds,
+       cost_seconds + if(b.kind = 'layer', b.slicing_seconds * (coalesce(job_scale, 1) - 1), 0) AS projected_seconds,
        coalesce(CASE b.kind WHEN 'constant' THEN constant_at WHEN 'rnn' THEN rnn_at WHEN 'shapes' THEN NULL ELSE repeated_at END,
                 {'file': file, 'line': line}) AS _site,
        unnest(_site), array_to_string(last_shapes, '; ') AS _shapes
 FROM named b
 JOIN call_sites USING (track, loop_id)
 JOIN tracks USING (track)
+LEFT JOIN (SELECT track, loop_id, job_scale FROM loop_time) USING (track, loop_id)
 WHERE b.kind IS NOT NULL
   AND cost_seconds >= greatest(getvariable('min_seconds'), getvariable('min_share') * working_seconds)
 ORDER BY cost_seconds DESC

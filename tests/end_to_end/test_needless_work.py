@@ -64,6 +64,14 @@ def test_each_findings_query_shows_its_line_in_ten_rows(traced, findings):
         assert finding.location.line in [row["line"] for row in traced.sql(finding.evidence["query"])[:10]], finding.id
 
 
+def test_layers_that_keras_unrolls_are_named_together(traced):
+    rows = traced.sql(
+        "SELECT repeated_at.line AS line, unrolling_lines FROM graph_builds WHERE unrolling_layer = 'TimeDistributed'"
+    )
+    lines = [line_of(PROGRAM, f"# {which} wrapper") for which in ("first", "second")]
+    assert rows == [{"line": lines[0], "unrolling_lines": lines}]
+
+
 def test_a_layer_has_its_caller_its_block_and_its_speed(traced):
     rows = traced.sql(
         f"""SELECT t.line, called_at.line AS caller, block, block_at.line AS block_line,

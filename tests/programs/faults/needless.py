@@ -208,6 +208,13 @@ augmented = tf.data.Dataset.from_tensor_slices((x, y)).batch(512).map(lambda x, 
 model.fit(augmented, epochs=2, verbose=0)  # healthy
 
 
+first = keras.layers.TimeDistributed(keras.layers.Dense(32))  # first wrapper
+second = keras.layers.TimeDistributed(keras.layers.Dense(32))  # second wrapper
+wrapped = tf.function(lambda series: second(first(series)))
+for _ in range(STEPS):
+    wrapped(numbers(64, 20, 32))
+
+
 @tf.function
 def tag(sequences):
     return tf.reduce_sum(tf.tanh(sequences @ weights))

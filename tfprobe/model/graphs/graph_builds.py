@@ -7,6 +7,7 @@ from tfprobe.model.base.facts import loop_around
 from tfprobe.model.base.inputs import Track
 from tfprobe.model.base.rows import NOWHERE, Row, Site, site_of, table
 from tfprobe.model.base.sums import group_by, share
+from tfprobe.model.ops.op_time import op_time_by_loop, seconds_of
 from tfprobe.model.ops.origins import GraphOp, graph_ops_of
 from tfprobe.model.time.loops import call_sites
 from tfprobe.model.time.phases import phases_by_loop
@@ -15,6 +16,7 @@ BUILDING = ("tracing", "compiling")
 LAST_SHOWN = 3
 # A line that makes fewer ops of one type is no loop.
 LEAST_REPEATS = 16
+_SLICING = ("StridedSlice", "StridedSliceGrad", "Pack", "Unpack")
 _NO_WORK = ("Const", "Placeholder", "Identity")
 
 
@@ -34,6 +36,8 @@ class GraphBuild(Row):
     repeated_at: Site  # The Python loop around the line that repeats most, or else that line
     rnn_at: Site  # The line that made an RNN layer with unroll=True, if its ops are among the repeated
     unrolling_layer: str | None  # The class of a layer of Keras' own that made the ops which repeat most
+    unrolling_lines: list[int]  # The lines of that file that made such layers
+    slicing_seconds: float  # Their time in the steps for taking a tensor apart and joining it
 
 
 @table(GraphBuild)
@@ -48,6 +52,9 @@ def graph_builds(track: Track) -> Iterator[GraphBuild]:
         shapes, repeated = [row.shapes for row in compilations.get(loop.loop_id, ())], _repeated(track, ops)
         # What Keras makes for a layer has the line that made the layer.
         most = next((op for op, *_ in repeated[:1] if op.maker and site_of(op.maker) == op.site), None)
+        alike = [op for op, *_ in repeated if most and op.maker and op.maker.class_ == most.maker.class_]
+        lines = sorted({op.site.line for op in alike if most and op.site.line and op.site.file == most.site.file})
+        layers, timed = {op.layer for op in alike}, op_time_by_loop(track).get(loop.loop_id, ())
         yield GraphBuild(
             loop_id=loop.loop_id,
             seconds=sum(row.seconds for row in building),
@@ -62,6 +69,8 @@ def graph_builds(track: Track) -> Iterator[GraphBuild]:
             repeated_at=most.site if most else _repeated_at(track, repeated),
             rnn_at=_unrolled_rnn(track, repeated),
             unrolling_layer=most.maker.class_ if most else None,
+            unrolling_lines=lines,
+            slicing_seconds=seconds_of([row for row in timed if row.layer in layers and row.op_type in _SLICING]),
         )
 
 
@@ -73,7 +82,8 @@ def _repeated(track: Track, ops: list[GraphOp]) -> list[list[GraphOp]]:
     groups = group_by(working, lambda op: (op.site, op.raw.layer_id, op.raw.op_type)).values()
     # A helper that builds each layer of a deep model repeats too, but with new variables each time.
     inputs = Counter(op.raw.op_type for op in ops)["Placeholder"]
-    return sorted((own for own in groups if len(own) >= LEAST_REPEATS and 2 * len(own) > inputs), key=len, reverse=True)
+    large = (own for own in groups if len(own) >= LEAST_REPEATS and 2 * len(own) > inputs)
+    return sorted(large, key=lambda own: (-len(own), own[0].site.line or 0))
 
 
 def _repeated_at(track: Track, repeated: list[list[GraphOp]]) -> Site:
