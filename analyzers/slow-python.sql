@@ -26,19 +26,19 @@
 --   as with np.save, and load that.
 --
 -- [waits]
--- title: This line waits for {run_share:.0%} of the time
+-- title: This line waits for {run_share:.0%} of the time after imports
 -- why: No thread runs meanwhile, as in a sleep or a wait for a disk, a network or a lock. {@calls} {@path}
 -- fix: {@waiting}
 --
 -- [setup]
 -- title: This line builds or loads Keras objects again and again
--- why: That takes {run_share:.0%} of the time. {@calls} {@path}
+-- why: That takes {run_share:.0%} of the time after imports. {@calls} {@path}
 -- fix: Build or load the model once, before the loop, and reuse it. If the loop trains it, restore its weights and its
 --   optimizer's state for each round.
 --
 -- [converting]
 -- edits: stack-first
--- title: Making tensors of Python's data takes {run_share:.0%} of the time
+-- title: Making tensors of Python's data takes {run_share:.0%} of the time after imports
 -- why: No op runs meanwhile. {@path}
 -- fix: Give it one NumPy array of the tensor's dtype, as from np.stack(): TensorFlow converts a list, even one of arrays,
 --   number by number. Convert what does not change once, before the loop.
@@ -46,16 +46,16 @@
 -- [growing]
 -- edits: collect-first
 -- title: {_joining}() copies all that has been collected so far, each time that it adds more
--- why: That takes {run_share:.0%} of the time, and ever longer. {@path}
+-- why: That takes {run_share:.0%} of the time after imports, and ever longer. {@path}
 -- fix: {@@collect}
 --
 -- [collecting]
--- title: Collecting garbage takes {run_share:.0%} of the time
+-- title: Collecting garbage takes {run_share:.0%} of the time after imports
 -- why: Each full collection walks all of TensorFlow's Python objects.
 -- fix: Call gc.collect() less often, or call gc.freeze() after the imports, so that it skips their objects.
 --
 -- [reading]
--- title: Reading a dataset here takes {run_share:.0%} of the time
+-- title: Reading a dataset here takes {run_share:.0%} of the time after imports
 -- why: No step runs meanwhile.
 -- fix: Read only what is needed: its size from cardinality(), which is negative where that is not known, and its labels
 --   before the costly map. Or give that map num_parallel_calls. {@@parallel_draws} A cache helps only if it is read

@@ -183,3 +183,18 @@ def test_the_plan_the_limit_and_the_things_to_try_are_as_in_the_terminal(report,
     expect(front.main.locator("#ideas")).to_be_in_viewport()
     front.open("Ops")
     expect(front.chart("Speed of the layers").locator(".number")).to_have_text(["80 GFLOP/s", "20 GFLOP/s, 25%"])
+
+
+@pytest.mark.extra
+def test_a_finding_that_follows_from_another_adds_no_seconds_and_a_phone_shows_the_whole_source(report, tmp_path):
+    scene = Scene(tmp_path)
+    scene.steps(start=30)
+    scene.threads(lambda time: 1 if time <= 30 else 7.5)
+    scene.stacks(12, 100, end=30)
+    scene.activity(1, "python", line=12, end=30)
+    front = report(scene.finish().path)
+    expect(front.main.locator(".finding", has_text="This follows from slow-python")).to_have_count(1)
+    click_phase(front, "preparation")
+    assert len(front.rows("Blamed for the phase")) == 1
+    front.root.set_viewport_size({"width": 390, "height": 800})
+    assert front.main.locator(".source").evaluate("box => getComputedStyle(box).maxHeight") == "none"

@@ -96,7 +96,11 @@ def _summary(diff: Diff) -> str:
     ratio, *bounds = (1 / one if is_faster else one for one in (row["ratio"], row["low"], row["high"]) if one)
     interval = f" (interval {_times(min(bounds))} to {_times(max(bounds))})" if bounds else ""
     change = row["verdict"] if row["verdict"] in ("faster", "slower") else "as long"
-    return f"{duration(row['base_seconds'])} → {duration(row['new_seconds'])}{work}, {_times(ratio)} {change}{interval}"
+    times, part = (
+        f"{duration(row['base_seconds'])} → {duration(row['new_seconds'])}",
+        "" if row["is_profiled"] else ", after imports",
+    )
+    return f"{times}{work}, {_times(ratio)} {change}{interval}{part}"
 
 
 def _times(ratio: float) -> str:

@@ -27,7 +27,8 @@ export function overviewView({ page, process, part, charts, openQuery }) {
     card("The whole run", about, chart, processPicker(page, { process, part }, "process"), phaseButtons(own.phase_lines, phase, [...new Set(drawn.map((row) => row.phase))]));
   const blames = page.items
     .map((item, index) => ({ ...item.location, item, title: item.title, seconds: item.cost_seconds, mark: () => findingMark(item, index) }))
-    .filter(({ item, seconds }) => seconds && (!phase || phasesOfCost(item, processes).includes(phase)));
+    // A finding that follows from another counts the same seconds.
+    .filter(({ item, seconds }) => seconds && !item.is_symptom && (!phase || phasesOfCost(item, processes).includes(phase)));
   return [
     headlines(page),
     h("div", { className: "beside" }, whole, sourceCard(page, own, phase, blames)),

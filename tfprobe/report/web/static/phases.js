@@ -65,7 +65,7 @@ export function phaseCard(charts, phase, who, blames) {
   if (!rows.length) return null;
   const loopIds = new Set(rows.flatMap((row) => row.loop_ids));
   const part = (title, content) => content && [h("h3", {}, title), content];
-  const columns = [line, name("Mostly in", "calls"), number("Time", "seconds", seconds)];
+  const columns = [{ ...line, value: (row) => place(row) || "No line of yours" }, name("Mostly in", "calls"), number("Time", "seconds", seconds)];
   const blamed = [text("Finding", "title", { show: (title, row) => [row.mark(), title], className: "prose" }), line, number("Costs", "seconds", seconds)];
   const element = card(
     `${phase}: ${seconds(sum(rows.map((row) => row.seconds)))}${who ? ` in ${who}` : ""}`,
