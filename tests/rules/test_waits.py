@@ -213,3 +213,11 @@ def test_a_dataset_that_the_step_reduces_is_its_own_work(scene, is_in_a_stage):
     scene.steps(kind="function")
     scene.window(trace)
     assert rows(scene.finish(), "SELECT op_type FROM op_time") == [("TopKV2",)] * (not is_in_a_stage)
+
+
+def test_a_workers_wait_for_its_next_task_is_no_line_of_the_users(scene):
+    scene.threads(1)
+    scene.stacks(12, 100)
+    scene.activity(1, "python", line=None, file=None, function=None, start=0)
+    run = scene.finish()
+    assert rows(run, "SELECT DISTINCT line FROM phases WHERE activity = 'python'") == [(None,)]

@@ -15,6 +15,7 @@ from tfprobe.agent.user_code import AGENT_FILE, is_user_file
 from tfprobe.ingest.source import Sources
 
 DEFAULT_INTERVAL_MS = 50
+MAX_LINE = 100_000
 _THREAD = re.compile(r'Process (\d+) Thread (\w+)(?: "(.*)")?', re.DOTALL)
 # The same few files fill every stack.
 _normal_path, _is_user_file = lru_cache(4096)(os.path.normpath), lru_cache(4096)(is_user_file)
@@ -59,8 +60,12 @@ def read_stacks(file: Path, main_files: Mapping[int, str], sources: Sources) -> 
         for frame in document.shared.frames
     ]
     folders = {own["file"]: frame.installed_in for own, frame in zip(frames, document.shared.frames, strict=True)}
-    # Reading a running process can catch a frame half written, and give any bytes for its names.
-    torn = [frame for frame in frames if not f"{frame['file']}{frame['function']}".isprintable()]
+    # Reading a running process can catch a frame half written, and give any bytes for its names and its line.
+    torn = [
+        frame
+        for frame in frames
+        if not f"{frame['file']}{frame['function']}".isprintable() or not 0 <= (frame["line"] or 0) <= MAX_LINE
+    ]
     for profile in document.profiles:
         thread = _THREAD.match(profile.name)
         if not thread:

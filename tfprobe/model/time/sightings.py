@@ -65,7 +65,8 @@ def sightings(track: Track) -> list[Sighting]:
         activity = _activity_of(stack) if stack else "python" if span.is_timed and kind == "python" else None
         if sample:
             activity = sample.activity or activity
-            site = site_of(sample) if sample.file and kind != "checkpoints" else site
+            # Where it saw no line of the user's, as in a pool's idle worker, a stack from another moment has no say.
+            site = site_of(sample) if sample.file and kind != "checkpoints" else span.site
             kind = set_ups.get(site, kind) if activity == "setup" and not span.is_timed else kind
         elif stack:
             kind = stack.span
