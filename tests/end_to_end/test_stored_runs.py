@@ -26,7 +26,7 @@ def test_a_run_of_every_released_format_opens_whole(name):
     assert open_run(FIXTURES / name).sql(f"SELECT {counts}").to_pylist() == [ROWS[name]]
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-1-unfinished", "release-0.2.0"])
+@pytest.mark.parametrize("name", ["format-1", "format-1-unfinished", "release-0.2.0", "release-0.3.0"])
 def test_a_run_of_every_released_format_keeps_its_findings(name):
     run = open_run(FIXTURES / name, target="gpu")
     found = [(finding.rule, finding.location.line) for finding in run.findings if finding.severity != "note"]
