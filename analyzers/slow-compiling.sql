@@ -1,6 +1,6 @@
 -- about: Tracing and compiling that take much of the run, for a cause that the graph shows.
--- reasoning: The cost is the phases `tracing` and `compiling` of one function, and an unrolled layer's slices. Building a large model's graph once is
---   honest work, and a function that is traced again and again is `retracing`.
+-- reasoning: The cost is the phases `tracing` and `compiling` of one function, and an unrolled layer's slices. Building
+--   a large model's graph once is honest work, and a function that is traced again and again is `retracing`.
 -- needs: spans, tracing times
 -- query: SELECT repeated_at.line AS line, ops, repeated_share, seconds, compiling_seconds FROM graph_builds ORDER BY seconds DESC
 -- chart: phases
@@ -78,8 +78,8 @@ SELECT DISTINCT ON (subject, _site) b.kind, b.kind AS subject,
        if(is_keras, 'the model''s step', function) AS function, ops, b.seconds AS building_seconds,
        nullif(compilations, 0) AS compilations, if(b.kind = 'constant', constant_mb, NULL) AS constant_mb,
        compiling_seconds / (b.compilations + 1) AS _each,
-       if(b.kind = 'layer', unrolling_layer, NULL) AS unrolling_layer, if(b.kind = 'layer', slicing_seconds, NULL) AS slicing_seconds,
-       array_to_string(unrolling_lines, ', ') AS _lines,
+       if(b.kind = 'layer', unrolling_layer, NULL) AS unrolling_layer,
+       if(b.kind = 'layer', slicing_seconds, NULL) AS slicing_seconds, array_to_string(unrolling_lines, ', ') AS _lines,
        if(b.kind = 'layer', [b.unrolling_layer, if(slicing_seconds >= 0.1, 'slices', NULL), if(len(unrolling_lines) > 1, 'others', NULL)], []) AS _topics,
        if(b.kind = 'shapes', b.compilations * _each, b.seconds) + if(b.kind = 'layer', b.slicing_seconds, 0) AS cost_seconds,
        cost_seconds + if(b.kind = 'layer', b.slicing_seconds * (coalesce(job_scale, 1) - 1), 0) AS projected_seconds,
