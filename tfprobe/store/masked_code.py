@@ -8,16 +8,17 @@ from tfprobe.agent.facts.settings import ALLOWED_VARIABLES
 from tfprobe.store.masking import HIDDEN, SECRET_NAME, without_keys
 from tfprobe.store.vocabulary import TERMS, WORDS, is_harmless, is_known_name, is_plain_number, is_setting
 
+# Groups are atomic, and never possessive: before Python 3.11.5, `(...)*+` can match too far.
 # From Python 3.12 on, an f-string's field can hold the f-string's own quote.
-_FIELD = r"""\{(?:[^{}'"]|'[^'\n]*'|"[^"\n]*"|\{[^{}]*\}){0,300}+\}"""
+_FIELD = r"""\{(?>(?:[^{}'"]|'[^'\n]*'|"[^"\n]*"|\{[^{}]*\}){0,300})\}"""
 _NUMBER = re.compile(r"0[xXbBoO]\w+|(?:\d[\d_]*\.?|\.\d)[\d_]*(?:[eE][-+]?\d+)?")
 # Those of a list, or of a table's rows.
-_NUMBERS = re.compile(rf"(?:{_NUMBER.pattern})(?:(?:\s*,|[\s,]*[)\]]+,\s*[(\[]+)[\s+-]*(?:{_NUMBER.pattern}))*+")
+_NUMBERS = re.compile(rf"(?:{_NUMBER.pattern})(?>(?:(?:\s*,|[\s,]*[)\]]+,\s*[(\[]+)[\s+-]*(?:{_NUMBER.pattern}))*)")
 # Unlike tokenize, this reads any version's syntax, a notebook's, and a line that was cut short.
 _TOKEN = re.compile(
     r"(?P<comment>#[^\n]*)|^(?P<magic>[ \t]*(?:!|%%?))(?=[A-Za-z./$])(?![^\n]*(?:\'{3}|\x22{3}))[^\n]*"
     r"""|(?P<prefix>(?i:(?P<f>[ft]r?|r[ft])|[rbu]|rb|br)?)(?P<quote>'''|\"\"\"|(?P<short>['"]))"""
-    rf"(?P<text>(?:\\.?|(?(f)(?:\{{\{{|{_FIELD})|(?!))|(?!(?P=quote))(?(short)[^\n]|.))*+)(?P<end>(?P=quote)?)"
+    rf"(?P<text>(?>(?:\\.?|(?(f)(?:\{{\{{|{_FIELD})|(?!))|(?!(?P=quote))(?(short)[^\n]|.))*))(?P<end>(?P=quote)?)"
     rf"|(?P<number>{_NUMBER.pattern})"
     r"|(?P<name>\w+)(?P<use>\(|[ \t]*(?:[=!]?=|in\b|: (?:int|float) =))?|[()\[\]{},\n]",
     re.DOTALL | re.MULTILINE,
