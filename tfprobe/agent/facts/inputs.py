@@ -35,26 +35,31 @@ class StepInputs:
         self._spool, self._looks = spool, Counter[int]()
         # By loop: the graph and the call that it was last looked at in, and what was seen.
         self._last: dict[int, tuple[tuple[int, int], dict[int, _Look]]] = {}
+        self._was_async = False
 
     def wants(self, loop_id: int) -> bool:
         return self._looks[loop_id] < MAX_LOOKS_PER_LOOP
 
     def look(self, loop_id: int, graph_id: int, call: int, tensors: Sequence[Any]) -> None:
         self._looks[loop_id] += 1
+        context = initialised_context()
+        # In the asynchronous mode even a shape can be pending, and asking for the mode waits for all queued work.
+        self._was_async = self._was_async or bool(context and context.is_async())
+        is_ready = bool(context) and not self._was_async
         when, seen = self._last.get(loop_id, (None, {}))
         before, looks = seen if when == (graph_id, call - 1) else {}, {}
         eager = tf_object("framework.ops:EagerTensor")
         given = [pair for pair in enumerate(tensors) if type(pair[1]) is eager and pair[1].dtype.name not in _OPAQUE]
         for argument, tensor in given[:MAX_INPUTS]:
             last = before.get(argument)
-            look = looks[argument] = last if last and last.tensor_id == tensor._id else _look_at(tensor, call)
+            look = looks[argument] = last if last and last.tensor_id == tensor._id else _look_at(tensor, call, is_ready)
             is_known = last and (look is last or (look.digest and last.digest))
             self._spool.add(
                 "step_inputs",
                 loop_id=loop_id,
                 graph_id=graph_id,
                 argument=argument,
-                dims=_dims(tensor),
+                dims=list(tensor._shape_tuple()) if is_ready else None,
                 is_same=look.digest == last.digest if last and is_known else None,
                 **look.counts,
             )
@@ -64,19 +69,13 @@ class StepInputs:
 def _is_at_hand(tensor: Any) -> bool:
     """Anything else would have to be waited for, or copied from a device."""
     context = initialised_context()
-    if not context or context.is_async() or tensor.is_packed:
+    if not context or tensor.is_packed:
         return False
     return bool(tensor.backing_device.startswith(f"{context.host_address_space()}/device:CPU"))
 
 
-def _dims(tensor: Any) -> list[int] | None:
-    # In the asynchronous mode even a shape can be pending.
-    context = initialised_context()
-    return list(tensor._shape_tuple()) if context and not context.is_async() else None
-
-
-def _look_at(tensor: Any, call: int) -> _Look:
-    if tensor.dtype.name == "string" or not _is_at_hand(tensor):
+def _look_at(tensor: Any, call: int, is_ready: bool) -> _Look:
+    if not is_ready or tensor.dtype.name == "string" or not _is_at_hand(tensor):
         return _Look(tensor._id, None, {})
     # It shares the tensor's memory.
     array = sys.modules["numpy"].asarray(tensor._numpy_internal())
