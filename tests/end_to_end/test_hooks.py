@@ -56,11 +56,17 @@ def test_a_line_written_while_the_profiler_is_hushed_goes_where_stderr_then_led(
     assert "captured" not in traced.done.stderr
 
 
+def test_a_child_forked_during_a_census_has_the_programs_switch_interval(found):
+    assert found["switch"]
+
+
 def check_under_stress(folder, python, seed, rounds):
     with started(python, STRESS, seed, rounds, stderr=(folder / "log").open("w")) as plain:
         traced = trace(folder, "--python", python, STRESS, seed, rounds)
         expected = plain.communicate()[0]
-    assert (traced.done.returncode, traced.done.stdout) == (0, expected), traced.done.stderr[-5000:]
+    assert (traced.done.returncode, traced.done.stdout) == (0, expected), traced.done.stderr.replace("outside\n", "")[
+        -5000:
+    ]
     assert expected.startswith("faults: []\n")
     pauses = {row["kind"]: row["n"] for row in traced.sql("SELECT kind, count(*) AS n FROM overheads GROUP BY kind")}
     assert pauses["window"] > 2 and pauses["census"] > 2

@@ -187,6 +187,15 @@ def captured_line():
         return file.read().decode()
 
 
+def child_has_own_switch_interval():
+    """If it is forked in the moment that a census makes the interval long."""
+    module, own = sys.modules["_tfprobe_agent.alone"], sys.getswitchinterval()
+    with module.alone():
+        if not (child := os.fork()):
+            os._exit(module._get() != own)
+    return os.waitpid(child, 0)[1] == 0
+
+
 def unpickled(dumps, function):
     loaded = pickle.loads(dumps(function))
     return loaded is function, loaded.__qualname__
@@ -264,6 +273,7 @@ def unlike_the_originals():
 public = pad_sequences, keras.utils.pad_sequences, tf.compat.v1.config.run_functions_eagerly
 found["pickled"] = outcome(lambda: pickle.loads(pickle.dumps(public))) == public
 found["captured"] = captured_line()
+found["switch"] = child_has_own_switch_interval()
 found["heard"] = calls_by_the_agent()
 found["interruptions"] = lost_interruptions()
 found["frames"] = frames_of_a_timeout()

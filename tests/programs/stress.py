@@ -102,6 +102,15 @@ def tune_the_collector(rng):
     check("the collector's settings changed", gc.get_threshold() == thresholds)
 
 
+def tune_the_switch(rng):
+    saved = sys.getswitchinterval()
+    sys.setswitchinterval(rng.uniform(0.001, 0.005))
+    own = sys.getswitchinterval()
+    time.sleep(0.02)
+    check("the switch interval changed", sys.getswitchinterval() == own)
+    sys.setswitchinterval(saved)
+
+
 def capture_stderr(rng):
     line = b"captured %d\n" % rng.randrange(10**9)
     with tempfile.TemporaryFile() as capture:
@@ -225,7 +234,7 @@ threading.excepthook = lambda report: check(f"{report.exc_value!r} in a thread",
 weights, ones = tf.Variable([1.0, 2.0, 3.0]), tf.ones(4)
 idle, served = tf.function(lambda x: x + 1, autograph=False), tf.function(lambda x: x * 2, autograph=False)
 idle(ones), served(ones)
-jobs = (recurse, recurse, mutate, tune_the_collector, capture_stderr, fork_now_and_then, serve)
+jobs = (recurse, recurse, mutate, tune_the_collector, tune_the_switch, capture_stderr, fork_now_and_then, serve)
 threads = [threading.Thread(target=keep_doing, args=(job, f"{SEED} {n}")) for n, job in enumerate(jobs)]
 for thread in threads:
     thread.start()

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from . import collector
+from .alone import restore_switch_interval, watch_switch_interval
 from .cadence import NEWS_MARK
 from .clock.activity import ActivitySampler
 from .clock.loop import Loop
@@ -91,6 +92,7 @@ class Recorder:
         if hasattr(os, "register_at_fork"):
             self._watch_forks()
         collector.watch_thresholds(self._spool)
+        watch_switch_interval(self._spool)
         atexit.register(self._at_exit)
         self._start_thread()
 
@@ -181,6 +183,7 @@ class Recorder:
 
     def _in_forked_child(self) -> None:
         collector.resume()
+        restore_switch_interval()
         self._steps.forget()
         self._profiler.forget()
         self._windows.forget()

@@ -19,7 +19,7 @@ from collections.abc import Iterable, Iterator
 from types import CodeType, FrameType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any, NamedTuple, cast
 
-from ..atomic import alone
+from ..alone import MAX_SECONDS, alone
 from ..hooks import tf_object
 from ..interrupts import tolerating
 from ..older_pythons import locals_of
@@ -27,7 +27,7 @@ from ..spool import SECOND, Spool
 from ..unpatched import gc
 from ..user_code import first_user_site, keras_kind_of, main_file, user_path
 
-MAX_OBJECTS, MAX_SECONDS = 300_000, 2
+MAX_OBJECTS = 300_000
 # Longer containers are sampled evenly. Those inside another share its samples, but each gets a few.
 MAX_ITEMS, MIN_ITEMS = 5000, 16
 MAX_PATH = 100
@@ -83,7 +83,7 @@ def take_census(spool: Spool, frames: Iterable[FrameType]) -> None:
     start_ns, modules = spool.now(), _user_modules()
     users_first = sorted(frames, key=lambda frame: not user_path(frame.f_code.co_filename))
     totals: _Totals = defaultdict(lambda: [0, 0])
-    with alone(MAX_SECONDS + 0.5):
+    with alone():
         tensors = _walk(spool, modules, users_first, totals)
     # Asking for a tensor's shape lets other threads run.
     for tensor, place in tensors:
