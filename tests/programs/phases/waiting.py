@@ -8,7 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-SECONDS = 1.2
+# However slow the machine, a loop has steps left for an op window.
+SECONDS, LEAST_CALLS = 1.2, 12
 x = np.ones((700, 700), "float32") / 700
 weights, inputs, counter = tf.Variable(x), tf.constant(x), tf.Variable(0)
 writer, checkpoint = tf.summary.create_file_writer(sys.argv[1]), tf.train.Checkpoint(counter=counter)
@@ -24,10 +25,11 @@ def train_step():
     return loss
 
 
-def repeat(action):
+def repeat(action, calls=LEAST_CALLS):
     end = time.monotonic() + SECONDS
-    while time.monotonic() < end:
+    while calls > 0 or time.monotonic() < end:
         action()
+        calls -= 1
 
 
 def summarise():
@@ -85,6 +87,6 @@ tf.config.experimental.set_synchronous_execution(False)
 repeat(lambda: float(train_step()))  # float
 repeat(lambda: train_step().numpy())  # numpy
 repeat(summarise)
-repeat(save)
+repeat(save, LEAST_CALLS / 5)
 repeat(lambda: model.train_on_batch(x, x))  # train_on_batch
 model.fit(np.tile(x, (25, 1)), np.tile(x, (25, 1)), batch_size=700, verbose=1)  # progress bar
