@@ -323,6 +323,8 @@ def test_the_console_takes_whatever_only_reads(board):
     assert ask(board, "PIVOT (SELECT 'a' AS x) ON x USING count(*)")["result"]["rows"] == [[1]]
     assert ask(board, "EXPLAIN FROM runs")["result"]["plan"]
     assert ["phases"] in ask(board, "SHOW TABLES")["result"]["rows"]
+    assert ["phases"] in ask(board, "-- What is there?\nshow tables;")["result"]["rows"]
+    assert ask(board, "-- Why so slow?\n  EXPLAIN FROM runs")["result"]["plan"]
 
 
 def test_the_console_reaches_nothing_beyond_the_run(board, tmp_path):

@@ -26,7 +26,7 @@ ROWS_PER_FETCH = 10_000
 CONFINED_SPILL_BYTES = 2 * 10**9
 # Planning a query takes one core, and often longer than running it.
 MAX_QUERIES_AT_ONCE = 4
-_EXPLAIN = re.compile(r"^(\s|--.*)*+EXPLAIN\b(\s+ANALY[SZ]E\b)?", re.IGNORECASE)
+_EXPLAIN = re.compile(r"^(\s|--.*\n)*EXPLAIN\b(\s+ANALY[SZ]E\b)?", re.IGNORECASE)
 # These list the tables, or name one only as they run.
 _MAY_READ_ANY = re.compile(r"pragma\w*|information_schema|(duckdb|pg|sqlite)_\w+|query|query_table|tables")
 _MISTAKES = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException, duckdb.ConversionException)

@@ -16,7 +16,7 @@ from tfprobe.store.run import Run
 MAX_ROWS, MAX_CELLS, MAX_CELL_CHARACTERS = 1000, 50_000, 1000
 # JavaScript rounds larger integers, such as times in nanoseconds.
 _MAX_EXACT = 2**53
-_SHOW_TABLES = re.compile(r"(\s|--.*)*+SHOW\s+TABLES[\s;]*", re.IGNORECASE)
+_SHOW_TABLES = re.compile(r"(\s|--.*\n)*SHOW\s+TABLES[\s;]*", re.IGNORECASE)
 _READ_ONLY = "the console is read-only: it takes SELECT, FROM, WITH, PIVOT, EXPLAIN, DESCRIBE, SUMMARIZE and SHOW"
 
 
