@@ -45,37 +45,34 @@ class StepInputs:
         context = initialised_context()
         # In the asynchronous mode even a shape can be pending, and asking for the mode waits for all queued work.
         self._was_async = self._was_async or bool(context and context.is_async())
-        is_ready = bool(context) and not self._was_async
+        host = context.host_address_space() if context and not self._was_async else None
         when, seen = self._last.get(loop_id, (None, {}))
         before, looks = seen if when == (graph_id, call - 1) else {}, {}
         eager = tf_object("framework.ops:EagerTensor")
         given = [pair for pair in enumerate(tensors) if type(pair[1]) is eager and pair[1].dtype.name not in _OPAQUE]
         for argument, tensor in given[:MAX_INPUTS]:
             last = before.get(argument)
-            look = looks[argument] = last if last and last.tensor_id == tensor._id else _look_at(tensor, call, is_ready)
+            look = looks[argument] = last if last and last.tensor_id == tensor._id else _look_at(tensor, call, host)
             is_known = last and (look is last or (look.digest and last.digest))
             self._spool.add(
                 "step_inputs",
                 loop_id=loop_id,
                 graph_id=graph_id,
                 argument=argument,
-                dims=list(tensor._shape_tuple()) if is_ready else None,
+                dims=list(tensor._shape_tuple()) if host else None,
                 is_same=look.digest == last.digest if last and is_known else None,
                 **look.counts,
             )
         self._last[loop_id] = (graph_id, call), looks
 
 
-def _is_at_hand(tensor: Any) -> bool:
+def _is_at_hand(tensor: Any, host: str) -> bool:
     """Anything else would have to be waited for, or copied from a device."""
-    context = initialised_context()
-    if not context or tensor.is_packed:
-        return False
-    return bool(tensor.backing_device.startswith(f"{context.host_address_space()}/device:CPU"))
+    return not tensor.is_packed and bool(tensor.backing_device.startswith(f"{host}/device:CPU"))
 
 
-def _look_at(tensor: Any, call: int, is_ready: bool) -> _Look:
-    if not is_ready or tensor.dtype.name == "string" or not _is_at_hand(tensor):
+def _look_at(tensor: Any, call: int, host: str | None) -> _Look:
+    if not host or tensor.dtype.name == "string" or not _is_at_hand(tensor, host):
         return _Look(tensor._id, None, {})
     # It shares the tensor's memory.
     array = sys.modules["numpy"].asarray(tensor._numpy_internal())

@@ -53,10 +53,7 @@ def needless_work(track: Track) -> Iterator[NeedlessWork]:
 
 
 def _row(step: Step, kind: str, nodes: set[Node], site: Site, **details: Any) -> NeedlessWork:
-    # Reading a variable is no work to save, however long a busy machine made it take.
-    nodes = (
-        nodes if any(step.flow.ops[own[0]].makes_result for _, own in step.timed if nodes.issuperset(own)) else set()
-    )
+    nodes = nodes if step.does_work(nodes) else set()
     rows = step.rows_of(nodes)
     op_types = list(dict.fromkeys(row.op_type for row in rows if row.op_type))[:3]
     layer, costliest_at = rows[0].layer if rows else None, step.site_of(nodes)

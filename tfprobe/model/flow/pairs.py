@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from tfprobe.model.base.sums import group_by
 from tfprobe.model.flow.dataflow import Flow, Node
+from tfprobe.model.flow.flops import Dims
 from tfprobe.model.flow.step import Step
 
-Dims = tuple[int, ...]
 _COMBINING = re.compile(r"Sub|SquaredDifference|Mul")
 # Shorter rows make no large tensor.
 LEAST_WIDTH = 8

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import mean
@@ -39,17 +39,28 @@ class Step:
 
     def rows_of(self, nodes: set[Node]) -> list[OpTime]:
         """The costliest first."""
-        return [row for row, own in self.timed if nodes.issuperset(own)]
+        return [row for row, _ in self._timed_among(nodes)]
+
+    def does_work(self, nodes: set[Node]) -> bool:
+        """Reading a variable is none, however long a busy machine made it take."""
+        return any(self.flow.ops[own[0]].makes_result for _, own in self._timed_among(nodes))
+
+    def _timed_among(self, nodes: set[Node]) -> Iterator[tuple[OpTime, list[Node]]]:
+        return ((row, own) for row, own in self.timed if nodes.issuperset(own))
 
     def seconds_of(self, nodes: set[Node]) -> float:
         return seconds_of(self.rows_of(nodes))
 
     def with_gradients(self, nodes: set[Node]) -> set[Node]:
-        """A backward op is named after its forward op's scope, as in gradient_tape/dense/MatMul/MatMul_1."""
-        names = {self.flow.ops[node].raw.name for node in nodes}
-        backward = self.flow.where(lambda op: op.is_backward)
-        scopes = ((node, self.flow.ops[node].raw.name.removeprefix("gradient_tape/")) for node in backward)
-        return nodes | {node for node, name in scopes if name.rpartition("/")[0] in names}
+        return nodes.union(*(self._gradients.get(self.flow.ops[node].raw.name, ()) for node in nodes))
+
+    @cached_property
+    def _gradients(self) -> dict[str, list[Node]]:
+        """By the name of the forward op, which is their scope, as in gradient_tape/dense/MatMul/MatMul_1."""
+        return group_by(
+            self.flow.where(lambda op: op.is_backward),
+            lambda node: self.flow.ops[node].raw.name.removeprefix("gradient_tape/").rpartition("/")[0],
+        )
 
     @cached_property
     def arguments(self) -> set[Node]:

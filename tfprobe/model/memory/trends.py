@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tfprobe.model.base.inputs import Track
+from tfprobe.model.base.intervals import Intervals
 from tfprobe.model.base.rows import NOWHERE, Row, Site, site_of, table
 from tfprobe.model.base.sums import largest, totals
 from tfprobe.model.memory.floors import WHOLE, Floor, Stretch, floors, host_stretch, stretches_of
@@ -133,8 +134,8 @@ def _trend(track: Track, trend_id: int, series: Series, stretch: Stretch) -> Tre
 
 
 def _reading_seconds(track: Track, from_ns: int, to_ns: int) -> float:
-    rows = (row for row in track.rows("overheads") if row.kind == "graph")
-    return float(sum(max(min(row.end_ns, to_ns) - max(row.start_ns, from_ns), 0) for row in rows) / 1e9)
+    reading = Intervals.of((row.start_ns, row.end_ns) for row in track.rows("overheads") if row.kind == "graph")
+    return float(reading.covered_ns(np.array([from_ns]), np.array([to_ns]))[0] / 1e9)
 
 
 def _has_levelled(starts: list[Floor], late_rises: list[float], last: Floor) -> bool:

@@ -96,10 +96,8 @@ def _summary(diff: Diff) -> str:
     ratio, *bounds = (1 / one if is_faster else one for one in (row["ratio"], row["low"], row["high"]) if one)
     interval = f" (interval {_times(min(bounds))} to {_times(max(bounds))})" if bounds else ""
     change = row["verdict"] if row["verdict"] in ("faster", "slower") else "as long"
-    times, part = (
-        f"{duration(row['base_seconds'])} → {duration(row['new_seconds'])}",
-        "" if row["is_profiled"] else ", after imports",
-    )
+    times = f"{duration(row['base_seconds'])} → {duration(row['new_seconds'])}"
+    part = "" if row["is_profiled"] else ", after imports"
     return f"{times}{work}, {_times(ratio)} {change}{interval}{part}"
 
 
