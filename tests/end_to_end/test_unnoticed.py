@@ -44,9 +44,10 @@ DIES_IN_THE_PROFILER = """
 import ctypes, os
 from _tfprobe_agent.windows.quiet import quietly
 libc = ctypes.CDLL(None)
-with quietly(os.environ["TFPROBE_SPOOL"]):
+def die():
     libc.fputs(b"Check failed: last words\\n", ctypes.c_void_p.in_dll(libc, "stderr"))
     os.kill(os.getpid(), 9)
+quietly(os.environ["TFPROBE_SPOOL"], die)
 """
 
 

@@ -164,22 +164,15 @@ def captured_line():
         libc.fputs(b"captured\n", ctypes.c_void_p.in_dll(libc, "stderr"))
         os.dup2(saved, 2)
 
-    class Slowly:
-        def __init__(self, folder):
-            self.quiet = quietly(folder)
-
-        def __enter__(self):
-            self.quiet.__enter__()
-            profiler.quietly = quietly
-            threads.append(threading.Thread(target=capture, args=(file,)))
-            threads[0].start()
-            threads[0].join(0.2)
-
-        def __exit__(self, *error):
-            self.quiet.__exit__(*error)
+    def after_the_thread(action):
+        profiler.quietly = quietly
+        threads.append(threading.Thread(target=capture, args=(file,)))
+        threads[0].start()
+        threads[0].join(0.2)
+        action()
 
     with tempfile.TemporaryFile() as file:
-        profiler.quietly = Slowly
+        profiler.quietly = lambda folder, action: quietly(folder, lambda: after_the_thread(action))
         while not threads:
             step(ones)
         threads[0].join()

@@ -28,22 +28,14 @@ class _Stream(ctypes.Structure):
     _fields_ = (("flags", ctypes.c_int), ("pointers", ctypes.c_void_p * 13), ("descriptor", ctypes.c_int))
 
 
-@contextlib.contextmanager
-def stderr_stream_to(descriptor: int) -> Iterator[None]:
-    """Changes the stream itself, since an older TensorFlow keeps its own pointer to it."""
+def move_stderr_stream(old: int, new: int) -> None:
+    """If it has the old descriptor. Changes the stream itself, since an older TensorFlow keeps its own pointer."""
     _libc.gnu_get_libc_version()
     pointer = ctypes.POINTER(_Stream).in_dll(_libc, "stderr")
-    stream = pointer.contents
-
-    if stream.descriptor != 2:
-        raise OSError("the program has moved stderr")
-    try:
-        stream.descriptor = descriptor
-        yield
-    finally:
-        stream.descriptor = 2
-        # Waits for a write that another thread has begun.
-        _libc.fflush(pointer)
+    if pointer.contents.descriptor == old:
+        pointer.contents.descriptor = new
+    # Waits for a write that another thread has begun.
+    _libc.fflush(pointer)
 
 
 @contextlib.contextmanager

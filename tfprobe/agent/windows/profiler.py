@@ -97,9 +97,7 @@ class Profiler:
         session = self._unsettled = self._new(f"window-{os.getpid()}-{self._spool.first_id + self.taken}")
         try:
             self._announce(session)
-            with quietly(self._spool.folder):
-                session.handle = self._new_session()
-                self._start(session.handle, session.folder, {})
+            quietly(self._spool.folder, lambda: self._begin(session))
             self._own = session
         except Exception as error:
             self._is_allowed = is_programs(error)
@@ -122,8 +120,7 @@ class Profiler:
         assert session
         try:
             self.is_exporting = True
-            with quietly(self._spool.folder):
-                self._export(session.handle)
+            quietly(self._spool.folder, lambda: self._export(session.handle))
         except Exception as error:
             self._is_allowed &= is_programs(error)
             raise
@@ -155,6 +152,10 @@ class Profiler:
 
     def _new(self, name: str) -> _Session:
         return _Session(os.path.join(self._spool.folder, name), self._spool.now())
+
+    def _begin(self, session: _Session) -> None:
+        session.handle = self._new_session()
+        self._start(session.handle, session.folder, {})
 
     def _announce(self, session: _Session) -> None:
         name, ahead_ns = os.path.basename(session.folder), self._spool.now() - time.time_ns()

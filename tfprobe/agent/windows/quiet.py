@@ -7,11 +7,13 @@ for that call, so what is held goes where it was written to.
 
 from __future__ import annotations
 
-import contextlib
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable
+from itertools import chain
 
 from .. import libc
+from ..atomic import calling
 from ..interrupts import tolerating
 from ..unpatched import io, os
 
@@ -25,18 +27,29 @@ _PROFILER_LINE = re.compile(
 )
 
 
-@contextlib.contextmanager
-def quietly(spool_folder: str) -> Iterator[None]:
+def quietly(spool_folder: str, action: Callable[[], object]) -> None:
     # In the spool, so that tfprobe can pass on the last words of a process that dies meanwhile.
-    path = os.path.join(spool_folder, f"{os.getpid()}{HELD_SUFFIX}")
-    with contextlib.ExitStack() as stack:
+    path, held = os.path.join(spool_folder, f"{os.getpid()}{HELD_SUFFIX}"), None
+    try:
         with tolerating(OSError, AttributeError):
-            stack.callback(release, path)
-            held = stack.enter_context(io.open(path, "wb", buffering=0))
+            held = io.open(path, "wb", buffering=0)
             # On a full disk this fails, and not the program's own writes.
             os.posix_fallocate(held.fileno(), 0, _ROOM_BYTES)
-            stack.enter_context(libc.stderr_stream_to(held.fileno()))
-        yield
+            libc.move_stderr_stream(2, held.fileno())
+        action()
+        _end(held, path)
+    except BaseException:
+        # Ctrl-C, or an exception that another thread sends, can land in the first try at this too.
+        _end(held, path)
+        raise
+
+
+def _end(held: io.FileIO | None, path: str) -> None:
+    if held and not held.closed:
+        with tolerating(AttributeError):
+            libc.move_stderr_stream(held.fileno(), 2)
+        held.close()
+    release(path)
 
 
 def release(path: str) -> None:
@@ -44,6 +57,6 @@ def release(path: str) -> None:
     with tolerating(OSError):
         with io.open(path, "rb") as held:
             text = _PROFILER_LINE.sub(b"", held.read().rstrip(b"\0"))
-        os.unlink(path)
-        while text:
-            text = text[os.write(2, text) :]
+        with io.open(2, "wb", closefd=False) as stderr:
+            # No exception can land between these, so the text is neither lost nor written twice.
+            deque(chain(calling(os.unlink, path), calling(stderr.write, text), calling(stderr.flush)), 0)
