@@ -53,7 +53,8 @@ def alone() -> Iterator[None]:
 
 
 def _attempt(unbroken_seconds: float) -> bool:
-    wait_seconds, handed_back = min(_programs_interval(), 0.02), _thread.allocate_lock()
+    # A waiter needs as long to get a core, however short the program's interval.
+    wait_seconds, handed_back = min(max(_programs_interval(), 0.005), 0.02), _thread.allocate_lock()
     handed_back.acquire()
     handing = chain(calling(_thread.start_new_thread, handed_back.release, ()), calling(handed_back.acquire))
     deadline: list[float] = []
