@@ -64,9 +64,8 @@ def check_under_stress(folder, python, seed, rounds):
     with started(python, STRESS, seed, rounds, stderr=(folder / "log").open("w")) as plain:
         traced = trace(folder, "--python", python, STRESS, seed, rounds)
         expected = plain.communicate()[0]
-    assert (traced.done.returncode, traced.done.stdout) == (0, expected), traced.done.stderr.replace("outside\n", "")[
-        -5000:
-    ]
+    log = traced.done.stderr.replace("outside\n", "")[-5000:]
+    assert (traced.done.returncode, traced.done.stdout) == (0, expected), log
     assert expected.startswith("faults: []\n")
     pauses = {row["kind"]: row["n"] for row in traced.sql("SELECT kind, count(*) AS n FROM overheads GROUP BY kind")}
     assert pauses["window"] > 2 and pauses["census"] > 2
